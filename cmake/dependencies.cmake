@@ -2,13 +2,14 @@
 set(trainspec_layers spec task trainspec)
 set(trainspec_spec_needs Boost)
 set(trainspec_task_needs fmt nlohmann_json)
-set(trainspec_trainspec_needs CLI11 CURL OpenSSL Threads)
+set(trainspec_trainspec_needs CLI11 CURL LibArchive OpenSSL Threads)
 
 set(trainspec_Boost_request 1.74 CONFIG)
 set(trainspec_fmt_request 9 CONFIG)
 set(trainspec_nlohmann_json_request 3.11 CONFIG)
 set(trainspec_CLI11_request 2.1 CONFIG)
 set(trainspec_CURL_request 7.85)
+set(trainspec_LibArchive_request 3.4)
 set(trainspec_OpenSSL_request 1.1.1)
 
 set(trainspec_Boost_target Boost::headers)
@@ -16,6 +17,7 @@ set(trainspec_fmt_target fmt::fmt)
 set(trainspec_nlohmann_json_target nlohmann_json::nlohmann_json)
 set(trainspec_CLI11_target CLI11::CLI11)
 set(trainspec_CURL_target CURL::libcurl)
+set(trainspec_LibArchive_target LibArchive::LibArchive)
 set(trainspec_OpenSSL_target OpenSSL::Crypto)
 set(trainspec_Threads_target Threads::Threads)
 

@@ -1,7 +1,16 @@
 import pytest
 
 from fake_google import FakeGoogle
-from harness import Command, processes_marked
+from harness import IN_BED, Command, processes_marked
+
+
+def pytest_collection_modifyitems(items):
+    """See whole_file_in_bed."""
+    items[:] = [
+        item
+        for item in items
+        if not hasattr(item.module, "test_in_the_bed") or IN_BED != (item.name == "test_in_the_bed")
+    ]
 
 
 @pytest.fixture

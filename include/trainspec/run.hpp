@@ -1,6 +1,7 @@
 #pragma once
 
-// run and remote: submitting a job from a program. Needs fmt, nlohmann_json, libcurl and OpenSSL's libcrypto.
+// run, build_image and remote: submitting a job from a program. Needs fmt, nlohmann_json, libcurl, libarchive and
+// OpenSSL's libcrypto.
 
 #include <trainspec/platform/handle.hpp>
 #include <trainspec/spec.hpp>

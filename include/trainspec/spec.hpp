@@ -4,6 +4,7 @@
 
 #include <trainspec/spec/checked.hpp>
 #include <trainspec/spec/cluster.hpp>
+#include <trainspec/spec/image_options.hpp>
 #include <trainspec/spec/job.hpp>
 #include <trainspec/spec/machine.hpp>
 #include <trainspec/spec/options.hpp>

@@ -44,14 +44,14 @@ def test_golden_rows_agree_in_meaning(ts):
 @pytest.mark.parametrize(
     "version, tag", [("2.3.0-rc0", "2.3.0rc0-gpu"), ("2.10.0", "2.10.0-gpu"), ("2.4.0-dev20200801", "nightly-gpu")]
 )
-def test_tensorflow_tags(ts, version, tag):
+def test_defect_4_tensorflow_tags(ts, version, tag):
     assert render(ts, "--tensorflow", version, "--accelerator", "l4:1", "--", "train.py")[0] == (
         "FROM",
         f"tensorflow/tensorflow:{tag}",
     )
 
 
-def test_gpu_workers_under_a_cpu_chief_get_the_gpu_libraries(ts):
+def test_defect_3_gpu_workers_under_a_cpu_chief_get_the_gpu_libraries(ts):
     job = ts.job_file(
         {"chief": {"machine": "n1-standard-4"}, "workers": {"machine": "g2-standard-4"}}, command=["./train"]
     )

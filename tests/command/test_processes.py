@@ -136,7 +136,7 @@ def test_bad_counts_and_programs(ts):
 def test_the_command_rendered_for_vertex_starts_the_processes(ts):
     result = ts(*FOR_VERTEX, "--nproc", "2", "--", "printenv", "RANK")
     command = container(json.loads(result.out))["command"]
-    assert command[0] == "trainspec" and "[vertex-nproc]" in result.err
+    assert command[0] == "trainspec" and "[image-trainspec]" in result.err
     assert sorted(ts(*command[1:], env={"RANK": "1", "WORLD_SIZE": "2"}).out.split()) == ["2", "3"]
     assert "[command-missing]" in ts(*FOR_VERTEX, "--nproc", "2", status=1).err
     assert '"/usr/local/bin/trainspec"' in ts("render", "--to", "dockerfile", "--nproc", "2", "--", "./train").out

@@ -321,3 +321,14 @@ def test_what_only_vertex_refuses_is_legal_elsewhere(ts):
         ts("run", "--label", "version=0.4.0", "--env", "X=", "--", "sh", "-c", 'echo "${X-unset}."').out
         == "[chief-0] .\n"
     )
+
+
+def test_defect_15_labels_and_accounts_follow_the_service(ts):
+    words = ["render", "--machine", "n1-standard-4", "--image", "i"]
+    account = "123-compute@developer.gserviceaccount.com"
+    assert ts.json(*words, "--label", "a=", "--label", "b=1st", "--service-account", account)["labels"] == {
+        "a": "",
+        "b": "1st",
+    }
+    assert "[label-value]" in ts(*words, "--label", "a=b\n", status=1).err
+    assert "[service-account]" in ts(*words, "--service-account", account + ".evil", status=1).err

@@ -7,18 +7,14 @@ import time
 
 import pytest
 
-from fake_google import FakeGoogle, Refusal
+from fake_build import IN_THE_CLOUD, REPOSITORY
+from fake_google import FakeGoogle
+from fake_replies import Refusal, faults
 from harness import BUILD, Command
 
 JOB = ["--machine", "n1-standard-4", "--image", "example.com/trainer:1"]
 RUN = ["run", "--on", "vertex", "--project", "my-project", *JOB]
 CONSOLE = "https://console.cloud.google.com/ai/platform/locations/us-central1/training/700?project=my-project"
-
-
-def faults(**by_method):
-    """Each method meets its faults in turn, and then none."""
-    left = {name: list(sequence) for name, sequence in by_method.items()}
-    return lambda method: queue.pop(0) if (queue := left.get(method.replace(".", "_"))) else None
 
 
 def test_a_job_goes_from_its_request_to_logs_and_success(ts, google):
@@ -56,7 +52,7 @@ def test_later_processes_pick_a_job_up(ts, google):
 @pytest.mark.parametrize(
     "state, said", [("FAILED", "failed: The replica exited with 1"), ("EXPIRED", "failed: JOB_STATE_EXPIRED")]
 )
-def test_the_outcome_is_reported(ts, google, state, said):
+def test_defect_14_the_outcome_is_reported(ts, google, state, said):
     google.script = [("PAUSED", []), (state, [])]
     assert said in ts(*RUN, status=1).err
 
@@ -174,12 +170,18 @@ def test_the_default_region_is_checked_before_anything_is_sent(ts, google):
     assert google.calls == []
 
 
-def test_200_seeded_runs_with_faults_double_no_job_and_lose_no_line(tmp_path):
+def test_200_seeded_runs_from_source_with_faults_double_no_job_and_lose_no_line(tmp_path):
+    words = ["run", "--on", "vertex", "--project", "my-project", "--machine", "n1-standard-4", *IN_THE_CLOUD]
+    words += ["--secret", "KEY=projects/my-project/secrets/key", "--attach", "settings", "--", "train.py"]
+    # Packing the real command 200 times would take minutes.
+    Command(tmp_path).write({"bin/trainspec": "#!/bin/sh\n"})
     for seed in range(200):
         dice, lines = random.Random(seed), [f"line {i}" for i in range(20)]
         (tmp_path / str(seed)).mkdir()
         ts, google = Command(tmp_path / str(seed)), FakeGoogle()
         ts.point_at(google)
+        ts.write({"train.py": "", "settings": (settings := dice.randbytes(dice.choice([0, 9, 600_000])))})
+        ts.env.update(PATH=str(tmp_path / "bin"), KEY="secret-value")
         cuts = [0, *sorted(dice.choices(range(21), k=3))]
         google.script = [
             (state, lines[a:b]) for state, a, b in zip(["RUNNING", "RUNNING", "SUCCEEDED"], cuts, cuts[1:])
@@ -193,23 +195,26 @@ def test_200_seeded_runs_with_faults_double_no_job_and_lose_no_line(tmp_path):
                 429,
                 503,
                 *(["empty"] if method == "entries.list" else []),
+                *(["cut", "cut", "short", 410] if method == "objects.put" else []),
                 "lost",
                 "late 503",
                 *([] if previous[0] == "expire" else ["expire"]),
             ]
+            choices = [choice for choice in choices if choice != 410 or google.count(method) < 3]
             previous[0] = (
                 dice.choice(choices)
-                if dice.random() < (0.6 if method == "create" and google.count(method) < 4 else 0.15)
+                if dice.random() < (0.6 if method in ("create", "objects.put") and google.count(method) < 4 else 0.15)
                 else None
             )
             return previous[0]
 
         google.fault = fault
-        result = ts(*RUN)
+        result = ts(*words)
         google.close()
-        assert (len(google.jobs), google.complaints) == (1, []), seed
+        assert (len(google.jobs), len(google.build.builds), google.complaints) == (1, 1, []), seed
+        assert [stored["bytes"] for stored in google.storage.objects.values()] == [settings], seed
         assert result.out == "".join(f"[chief-0] {line}\n" for line in lines), seed
-        assert "secret" not in result.out + result.err + ts.stored(), seed
+        assert "secret-" not in result.out + result.err + ts.stored() + json.dumps(google.jobs), seed
 
 
 def test_one_program_launches_and_trains_locally(ts):
@@ -221,6 +226,21 @@ def test_one_program_launches_and_trains_locally(ts):
         and last == f"{job} succeeded example.com/trainer:1 "
     )
     assert len(list((ts.state / "jobs").iterdir())) == 1
+
+
+def test_defect_17_a_program_packs_itself_and_calls_nothing_but_the_services(ts, google):
+    ts.program = BUILD / "tests/self_launching"
+    result = ts("from-source")
+    assert result.out.startswith("chief-0: one\n") and f" succeeded {REPOSITORY}@sha256:" in result.out
+    assert "on-demand estimate" in result.err and google.build.contexts[0]["program"] == ts.program.read_bytes()
+    assert {name.split(".")[0] for name, _ in google.calls} == {
+        "manifest",
+        "objects",
+        "builds",
+        "entries",
+        "create",
+        "get",
+    }
 
 
 def test_the_handle_on_vertex(ts, google):

@@ -395,6 +395,9 @@ CASES = [
     ("tensorboard", option('ts::tensorboard("{}1")'), "", "projects/p/locations/l/tensorboards/", "tensorboards/ID"),
     ("reservation", option('ts::reservation("{}r")'), "", "projects/p/zones/z/reservations/", "reservations/NAME"),
     ("nfs", option('ts::nfs("10.0.0.2", "{}", "data")'), "vol", "/vol", "start it with /"),
+    ("image", option('ts::repository("gcr.io/team/trainer{}")'), ":1", "", "tagged by its content|drop the tag"),
+    ("commit", option('ts::commit("{}")'), "--all", "HEAD~1", "a hash, a branch, a tag or HEAD"),
+    ("secret", option('ts::secret("TOKEN", "{}")'), "hf_abc", "projects/p/secrets/s", "by reference|env:NAME"),
     ("tensorflow-version", option('ts::tensorflow("{}")'), "2.19", "2.19.1", "three numbers"),
 ]
 

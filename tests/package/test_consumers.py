@@ -9,7 +9,7 @@ import pytest
 from harness import BUILD, ROOT, need
 
 WITHOUT_THE_REST = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("fmt", "nlohmann_json", "CLI11")]
-LIBRARIES = ["-lfmt", "-lcurl", "-lcrypto"]
+LIBRARIES = ["-lfmt", "-lcurl", "-lcrypto", "-larchive"]
 SPEC_ONLY = """#include <trainspec/spec.hpp>
 namespace ts = trainspec;
 int main() { return ts::job(ts::checked<ts::Cluster{}.chief(ts::presets::cpu)>, ts::name("n"), ts::image("i")).name() == "n" ? 0 : 1; }

@@ -10,9 +10,14 @@ namespace ts = trainspec;
 
 int main(int argc, char** argv) try {
     constexpr auto cluster = ts::checked<ts::Cluster{}.chief(ts::presets::cpu).workers(1, ts::presets::cpu)>;
-    const ts::Job job =
-        ts::job(cluster, ts::image("example.com/trainer:1"), ts::command(argv[0]), ts::project("my-project"));
-    const ts::JobHandle handle = ts::run(job, argc > 1 ? ts::Platform{argv[1]} : ts::on::local);
+    const ts::Job job = ts::job(cluster, ts::command(argv[0]), ts::project("my-project"));
+    const std::string_view platform = argc > 1 ? argv[1] : "local";
+    const ts::JobHandle handle =
+        platform == "from-source"
+            ? ts::run(job.with(ts::repository("us-central1-docker.pkg.dev/my-project/training/trainer"),
+                               ts::builder(ts::Builder::cloud_build), ts::staging("gs://my-bucket")),
+                      ts::on::vertex)
+            : ts::run(job.with(ts::image("example.com/trainer:1")), ts::Platform{platform});
     if (ts::remote()) {
         std::cout << "training in " << handle.id() << '\n';
         return 0;

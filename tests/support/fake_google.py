@@ -1,4 +1,4 @@
-"""Vertex AI, Logging, the token services and the metadata server, on loopback.
+"""Vertex AI, Logging, Storage, Cloud Build, the token services and the metadata server, on loopback.
 
 Paths, requests and answers are held against Google's discovery documents. Whatever a real service would take for a
 client's bug is kept in `complaints`.
@@ -7,7 +7,6 @@ client's bug is kept in `complaints`.
 import base64
 import collections
 import datetime
-import functools
 import http.server
 import json
 import re
@@ -16,47 +15,18 @@ import threading
 import time
 import urllib.parse
 
-from harness import shared
-from schema import violations
-
-PARENT = "projects/my-project/locations/us-central1"
-START = datetime.datetime(2026, 12, 1, 12)
-
-
-@functools.cache
-def methods():
-    def walk(resource):
-        yield from resource.get("methods", {}).values()
-        for child in resource.get("resources", {}).values():
-            yield from walk(child)
-
-    return [
-        (api, method)
-        for api in ("aiplatform.v1", "logging.v2")
-        for method in walk(json.loads(shared(f"google/api/{api}.json").read_text()))
-    ]
-
-
-def moment(seconds):
-    return (START + datetime.timedelta(seconds=seconds)).isoformat() + "Z"
-
-
-def parse_moment(text):
-    return datetime.datetime.fromisoformat(text.removesuffix("Z"))
-
-
-class Refusal(Exception):
-    def __init__(self, code, message="Google says no", **detail):
-        self.code, self.body = code, {
-            "error": {"code": code, "message": message, "details": [detail] if detail else []}
-        }
+from fake_build import FakeBuild
+from fake_replies import PARENT, Raw, Refusal, moment, parse_moment
+from fake_storage import FakeStorage, crc32c
+from schema import find_method, violations
 
 
 class FakeGoogle:
     """A job takes one step of `script` at each get: a state, and the lines that reach Logging then.
 
     `fault(method)` may return an HTTP status, "lost" (the call is acted on and the connection dropped), "late 503" (acted
-    on, then 503), "expire" (every token is revoked) or, for Logging, "empty" (an empty page with a token).
+    on, then 503), "expire" (every token is revoked) or, for Logging, "empty" (an empty page with a token). See
+    FakeStorage for its own.
     """
 
     def __init__(self, context=None):
@@ -69,6 +39,8 @@ class FakeGoogle:
         self.jobs, self.entries, self.calls, self.complaints, self.grants, self.headers = [], [], [], [], [], []
         self.tokens, self.issued, self.pages, self.steps = {"secret-ready"}, 0, {}, collections.Counter()
         self.lock = threading.Lock()
+        self.storage, self.build = FakeStorage(), FakeBuild(self)
+        self.secrets = {}
         fake = self
 
         class Handler(http.server.BaseHTTPRequestHandler):
@@ -76,29 +48,33 @@ class FakeGoogle:
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 with fake.lock:
                     try:
-                        code, answer = 200, fake.answer(self.command, self.path, self.headers, body.decode())
+                        code, answer = 200, fake.answer(self.command, self.path, self.headers, body)
                     except Refusal as refusal:
                         code, answer = refusal.code, refusal.body
                     except Exception as error:
                         fake.complaints.append(repr(error))
                         code, answer = 400, {}
-                if answer is not None:
-                    text = (answer if isinstance(answer, str) else json.dumps(answer)).encode()
-                    self.send_response(code)
-                    self.send_header("Content-Length", str(len(text)))
-                    self.end_headers()
-                    self.wfile.write(text)
+                if answer is None:
+                    return
+                if not isinstance(answer, Raw):
+                    answer = Raw(code, {}, (answer if isinstance(answer, str) else json.dumps(answer)).encode())
+                self.send_response(answer.code)
+                for name, value in {"Content-Length": len(answer.body), **answer.headers}.items():
+                    self.send_header(name, str(value))
+                self.end_headers()
+                self.wfile.write(answer.body)
 
-            do_POST = do_GET
+            do_POST = do_PUT = do_DELETE = do_HEAD = do_GET
 
             def log_message(self, *_):
                 pass
 
-        methods()
+        find_method("GET", "/")  # Reads the schemas here, where their lack skips the test.
         self.server = http.server.HTTPServer(("127.0.0.1", 0), Handler)
         if context:
             self.server.socket = context.wrap_socket(self.server.socket, server_side=True)
         self.host = f"127.0.0.1:{self.server.server_port}"
+        self.storage.host = self.host
         threading.Thread(target=self.server.serve_forever, args=(0.01,), daemon=True).start()
 
     def close(self):
@@ -132,51 +108,78 @@ class FakeGoogle:
                 else {"project/project-id": "my-project"}[url.path[20:]]
             )
         if url.path in ("/token", "/v1/token"):
-            return self.grant(dict(urllib.parse.parse_qsl(body, strict_parsing=True)))
+            return self.grant(dict(urllib.parse.parse_qsl(body.decode(), strict_parsing=True)))
         if url.path == "/external":
             assert headers["X-Wanted"] == "yes"
             return {"id_token": "secret-subject"}
 
-        fault = None
-        if not url.path.endswith(":generateAccessToken"):
-            api, method = next(
-                (api, m)
-                for api, m in methods()
-                if m["httpMethod"] == verb and re.fullmatch(re.sub(r"{\w+}", "[^/:]+", "/" + m["flatPath"]), url.path)
-            )
-            name = method["id"].split(".", 1)[1].removeprefix("projects.locations.customJobs.")
-            self.calls.append((name, time.monotonic()))
-            self.headers.append(headers)
-            fault = self.fault(name)
-        if fault == "expire":
-            self.tokens.clear()
-        if headers["Authorization"].removeprefix("Bearer ") not in self.tokens:
-            raise Refusal(401)
         if url.path.endswith(":generateAccessToken"):
+            self.authorise(headers)
             assert json.loads(body)["scope"] == ["https://www.googleapis.com/auth/cloud-platform"]
             expiry = datetime.datetime.utcnow() + datetime.timedelta(seconds=self.token_lifetime)
             return {
                 "accessToken": self.new_token("impersonation")["access_token"],
                 "expireTime": expiry.isoformat() + "Z",
             }
+
+        name, serve = self.route(verb, url.path, dict(urllib.parse.parse_qsl(url.query)), headers, body)
+        self.calls.append((name, time.monotonic()))
+        self.headers.append(headers)
+        fault = self.fault(name)
+        if fault == "expire":
+            self.tokens.clear()
+        if name != "objects.put":
+            self.authorise(headers)
         if isinstance(fault, (int, Refusal)):
             raise Refusal(fault) if isinstance(fault, int) else fault
-
-        query = dict(urllib.parse.parse_qsl(url.query))
-        assert query.keys() <= method.get("parameters", {}).keys() and bool(body) == ("request" in method)
-        assert not body or (
-            headers["Content-Type"] == "application/json"
-            and violations(json.loads(body), api, method["request"]["$ref"]) == []
-        )
-        assert api == "logging.v2" or url.path.startswith(f"/v1/{PARENT}/")
-        job = next(
-            (job for job in self.jobs if job["name"].split("/")[-1] == url.path.split("/")[-1].split(":")[0]), None
-        )
-        answer = getattr(self, name.replace(".", "_"))(job, json.loads(body) if body else query, fault)
-        assert violations(answer, api, method["response"]["$ref"], request=False) == []
+        answer = serve(fault)
         if fault == "late 503":
             raise Refusal(503)
         return None if fault == "lost" else answer
+
+    def authorise(self, headers):
+        if headers["Authorization"].removeprefix("Bearer ") not in self.tokens:
+            raise Refusal(401)
+
+    def route(self, verb, path, query, headers, body):
+        """The method's name, and a function of the fault that serves the call."""
+        if verb == "PUT":
+            return "objects.put", lambda fault: self.storage.put(query, headers, body, fault)
+        if verb == "HEAD":
+            return "manifest", lambda fault: self.build.manifest(path, headers)
+        if path.endswith(":access"):
+            return "secret", lambda fault: self.access(path)
+
+        api, method = find_method(verb, path)
+        name = method["id"].split(".", 1)[1].removeprefix("projects.locations.").removeprefix("customJobs.")
+        assert query.keys() <= {*method.get("parameters", {}), "alt", "uploadType"}
+        request = json.loads(body) if body else None
+        if "request" in method:
+            assert headers["Content-Type"] == "application/json"
+            assert violations(request, api, method["request"]["$ref"]) == []
+        else:
+            assert not request
+        assert api in ("logging.v2", "storage.v1") or path.startswith(f"/v1/{PARENT}/")
+
+        def serve(fault):
+            last = urllib.parse.unquote(path.split("/")[-1].split(":")[0])
+            if api == "storage.v1":
+                assert "/b/my-bucket/" in path
+                answer = getattr(self.storage, name.split(".")[1])(last, query, headers, request, fault)
+            elif api == "cloudbuild.v1":
+                answer = getattr(self.build, name.split(".")[1])(last, request or query)
+            else:
+                job = next((job for job in self.jobs if job["name"].split("/")[-1] == last), None)
+                answer = getattr(self, name.replace(".", "_"))(job, request or query, fault)
+            assert isinstance(answer, Raw) or violations(answer, api, method["response"]["$ref"], request=False) == []
+            return answer
+
+        return name, serve
+
+    def access(self, path):
+        if (value := self.secrets.get(path.removeprefix("/v1/").removesuffix(":access"))) is None:
+            raise Refusal(404, "Secret not found")
+        return {"payload": {"data": base64.b64encode(value).decode(), "dataCrc32c": str(crc32c(value))}}
 
     def new_token(self, kind):
         self.issued += 1
@@ -266,21 +269,22 @@ class FakeGoogle:
     def entries_list(self, _job, request, fault):
         token = request.pop("pageToken", None)
         assert request["resourceNames"] == ["projects/my-project"] and request["orderBy"] == "timestamp asc"
-        job_id, since = re.fullmatch(
-            r'resource.type="ml_job" resource.labels.job_id="(\d+)" timestamp>="(\S+)"', request["filter"]
+        kind, key, wanted, since = re.fullmatch(
+            r'resource.type="(\w+)" resource.labels.(\w+)="([\w-]+)" timestamp>="(\S+)"', request["filter"]
         ).groups()
+        assert (kind, key) in (("ml_job", "job_id"), ("build", "build_id"))
         if token:
             first_request, rest = self.pages[token]
             assert request == first_request
         else:
-            self.steps["reads after the end"] += "endTime" in self.jobs[0]
+            self.steps["reads after the end"] += kind == "ml_job" and "endTime" in self.jobs[0]
             while self.steps["reads after the end"] >= 3 and self.last_lines:
                 self.log(self.last_lines.pop(0))
             rest = sorted(
                 (
                     entry
-                    for entry in self.entries
-                    if entry["resource"]["labels"]["job_id"] == job_id
+                    for entry in self.entries + self.build.entries
+                    if entry["resource"]["labels"].get(key) == wanted
                     and parse_moment(entry["timestamp"]) >= parse_moment(since)
                 ),
                 key=lambda entry: (parse_moment(entry["timestamp"]), entry["insertId"]),

@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import time
 import uuid
 from pathlib import Path
@@ -17,6 +18,10 @@ BUILD = Path(os.environ.get("TRAINSPEC_BUILD_DIR", ROOT / "build")).resolve()
 SHARED = Path(os.environ.get("TRAINSPEC_SHARED_DIR", ROOT.parent / "shared"))
 TRAINSPEC = BUILD / "trainspec"
 COMPILERS = ["g++", "clang++-16"]
+IN_BED = "TESTBED_DIR" in os.environ
+BED_VARIABLES = (
+    "BUILDAH_ISOLATION CONTAINERS_STORAGE_CONF CONTAINERS_REGISTRIES_CONF SLURM_CONF KUBECONFIG KUBECACHEDIR".split()
+)
 
 
 def missing(reason):
@@ -55,6 +60,18 @@ def bed(name, *programs):
     return [ROOT / "tests/beds/with", name]
 
 
+def whole_file_in_bed(file, name, *programs):
+    """A test that runs the file's other tests inside one bed, where alone they are collected."""
+
+    def test_in_the_bed():
+        words = [*bed(name, *programs), sys.executable, "-m", "pytest", file]
+        result = subprocess.run(words, cwd=ROOT / "tests", stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        print(result.stdout)
+        assert result.returncode == 0 and "skipped" not in result.stdout.splitlines()[-1]
+
+    return test_in_the_bed
+
+
 def eventually(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -89,7 +106,16 @@ class Command:
             # Nothing listens there, so no test can reach Google by a default.
             "TRAINSPEC_GOOGLE_ENDPOINT": "http://127.0.0.1:9",
             "GCE_METADATA_HOST": "127.0.0.1:9",
+            **{name: os.environ[name] for name in BED_VARIABLES if IN_BED and name in os.environ},
         }
+
+    def write(self, files):
+        """Makes files, by path. One that starts with #! can be run."""
+        for name, content in files.items():
+            path = self.folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+            path.chmod(0o755 if path.read_bytes().startswith(b"#!") else 0o644)
 
     def point_at(self, fake):
         self.env.update(
@@ -97,7 +123,7 @@ class Command:
         )
 
     def stored(self):
-        return "".join(path.read_text() for path in self.state.rglob("*") if path.is_file())
+        return "".join(path.read_text(errors="replace") for path in self.state.rglob("*") if path.is_file())
 
     def start(self, *words, env=None, under=(), **options):
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}

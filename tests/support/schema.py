@@ -19,6 +19,28 @@ def schemas(api):
     return json.loads(shared(f"google/api/{api}.json").read_text())["schemas"]
 
 
+@functools.cache
+def methods():
+    def walk(resource):
+        yield from resource.get("methods", {}).values()
+        for child in resource.get("resources", {}).values():
+            yield from walk(child)
+
+    found = []
+    for api in ("aiplatform.v1", "logging.v2", "cloudbuild.v1", "storage.v1"):
+        document = json.loads(shared(f"google/api/{api}.json").read_text())
+        for method in walk(document):
+            path = "/" + document["servicePath"] + method.get("flatPath", method["path"])
+            path = method["mediaUpload"]["protocols"]["simple"]["path"] if "mediaUpload" in method else path
+            found.append((api, method, re.compile(re.sub(r"{\w+}", "[^/:]+", path))))
+    return found
+
+
+def find_method(verb, path):
+    """The API and the method that Google serves at this path."""
+    return next(((api, m) for api, m, form in methods() if m["httpMethod"] == verb and form.fullmatch(path)), None)
+
+
 def violations(value, api, name, request=True):
     """Unknown, output-only and missing fields, wrong types and formats, and values outside an enumeration."""
 

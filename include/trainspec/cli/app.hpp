@@ -11,8 +11,10 @@
 #include <string>
 #include <vector>
 
+#include <trainspec/cli/build.hpp>
 #include <trainspec/cli/cancel.hpp>
 #include <trainspec/cli/check.hpp>
+#include <trainspec/cli/copy.hpp>
 #include <trainspec/cli/list.hpp>
 #include <trainspec/cli/logs.hpp>
 #include <trainspec/cli/render.hpp>
@@ -29,14 +31,16 @@ namespace trainspec::detail::cli {
 inline constexpr Verb verbs[] = {
     {"check", "Check a job offline and print every problem", true, CheckVerb::define},
     {"render", "Print exactly what would be sent, without the network", true, RenderVerb::define},
+    {"build", "Build and push a job's image, and print its digest", true, BuildVerb::define},
     {"run", "Start a job, follow its logs and exit with its outcome", true, RunVerb::define},
     {"status", "Print a job's state", false, define_status},
     {"wait", "Wait for a job and exit with its outcome", false, define_wait},
     {"logs", "Print a job's logs", false, define_logs},
     {"cancel", "Stop a job and wait until it has stopped", false, define_cancel},
     {"list", "Print all jobs, newest first", false, define_list},
+    {"copy", "Copy files to or from Cloud Storage", false, define_copy},
     {"task", "Inside a job, print this process's place as JSON", false, define_task},
-    {"spawn", "Inside a job, run a program as several processes of this node", true, define_spawn},
+    {"spawn", "Inside a job, run a program with its secrets, or as several processes", true, SpawnVerb::define},
 };
 
 inline std::string version_text() {

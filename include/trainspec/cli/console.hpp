@@ -79,14 +79,7 @@ inline std::string describe(const Problem& problem, const Stream& stream) {
                        problem.rule(), problem.message());
 }
 
-inline std::string describe(const Cost& cost) {
-    if (!cost.known()) {
-        return fmt::format("the on-demand estimate is over {:.2f} USD an hour: {} has no known price",
-                           cost.usd_per_hour, cost.unpriced);
-    }
-    return fmt::format("the on-demand estimate is {:.2f} USD an hour ({} prices of {}{})", cost.usd_per_hour,
-                       catalog::price_region.view(), catalog::price_date, cost.inferred ? ", some inferred" : "");
-}
+using detail::describe;
 
 /// Prints the problems as remarks, and returns true if none is an error.
 inline bool report(const Problems& problems, const Console& console) {

@@ -12,6 +12,15 @@
 
 namespace trainspec::detail::cli {
 
+/// It leaves a signal in the queue, so that one that comes too late to stop a submit still cancels the job.
+inline Monitor monitor_for(const Console& console, const SignalQueue& signals) {
+    return {[&console](std::string_view line) { console.note(line); },
+            [&signals] {
+                pollfd watched{signals.descriptor(), POLLIN, 0};
+                return ::poll(&watched, 1, 0) > 0;
+            }};
+}
+
 /// While it lives, Ctrl-C cancels the job, and a second one skips any grace.
 /// It has a thread of its own, since the main one may be stuck writing logs to a pager.
 class CancelOnSignal {

@@ -11,16 +11,9 @@
 #include <vector>
 
 #include <trainspec/cli/shape_flags.hpp>
-#include <trainspec/cli/verb.hpp>
-#include <trainspec/detail/durations.hpp>
 #include <trainspec/format/job_file.hpp>
 
 namespace trainspec::detail::cli {
-
-inline std::chrono::milliseconds duration_flag(std::string_view flag, const std::string& text) {
-    if (const auto duration = parse_duration(text)) return *duration;
-    throw UsageError{fmt::format("{} takes a duration such as 90s, 30m, 2h or 1h30m, not {}", flag, shown(text))};
-}
 
 /// The flags that describe a job, or change one that comes from a file or was compiled in.
 class JobFlags {
@@ -33,40 +26,8 @@ public:
                 ->check(CLI::IsMember(names))
                 ->type_name("NAME");
         }
-        const auto add_many = [&app](const std::string& flag, std::vector<std::string>& target, const char* help) {
-            app.add_option(flag, target, help)->type_name("K=V")->group("Job")->allow_extra_args(false);
-        };
-        // Bound directly, an empty value would pass for an absent flag, as when a script's variable is unset.
-        const auto add_one = [&app](const std::string& flag, std::optional<std::string>& target, const char* value,
-                                    const char* help) {
-            const auto keep = [&target](const CLI::results_t& words) { return (target = words.back()).has_value(); };
-            app.add_option(flag, keep, help)->type_name(value)->group("Job");
-        };
-        const auto add_text = [&](Key key, const char* value, const char* help) {
-            std::string flag = "--" + std::string{name_of(key)};
-            std::replace(flag.begin(), flag.end(), '_', '-');
-            add_one(flag, texts_[key], value, help);
-        };
-        add_text(Key::name, "NAME", "The name that people see");
-        add_text(Key::image, "IMAGE", "The container image");
-        add_one("--machine", shape_.machine, "TYPE", "The chief's and workers' machine, such as n1-standard-8");
-        add_one("--accelerator", shape_.accelerator, "TYPE:N", "Their GPUs: l4:2, NVIDIA_L4:2 or none");
-        add_one("--tpu", shape_.tpu, "SLICE", "A TPU slice, such as v5litepod-16");
-        add_one("--workers", shape_.workers, "N", "Workers beside the chief");
-        add_one("--ps", shape_.parameter_servers, "N", "Parameter servers");
-        add_one("--nproc", nproc_, "N", "Processes on each replica, each with one GPU");
-        add_text(Key::project, "ID", "The Google Cloud project");
-        add_text(Key::region, "REGION", "The region, such as us-central1");
-        add_many("--env", variables_, "A variable for every replica; repeatable");
-        add_many("--label", labels_, "A label; repeatable");
-        add_many("--dataset", datasets_, "A dataset's name, and its path or gs:// URI; repeatable");
-        add_one("--timeout", timeout_, "TIME", "The time limit, such as 90s, 2h or 1h30m");
-        add_one("--max-cost", max_cost_, "USD", "A cap on the total cost, which becomes a time limit");
-        add_text(Key::output_dir, "FOLDER", "Where the model, checkpoints and logs go");
-        add_text(Key::service_account, "EMAIL", "The Google service account to run as");
-        add_text(Key::base_image, "IMAGE", "The image that the Dockerfile starts from");
-        add_text(Key::requirements, "FILE", "Python requirements for the Dockerfile to install");
-        add_text(Key::tensorflow, "VERSION", "Start the Dockerfile from TensorFlow's image");
+        add_job_flags(app);
+        add_image_flags(app);
         app.footer("End with -- COMMAND [ARG...] to give the program, or to replace the job's.");
     }
 
@@ -97,11 +58,70 @@ private:
         return nullptr;
     }
 
-    // The text is left out of the error: it may be a secret that lost its name.
-    static std::pair<std::string_view, std::string_view> split_pair(std::string_view flag, std::string_view text) {
-        const std::size_t equals = text.find('=');
-        if (equals == std::string_view::npos) throw UsageError{fmt::format("{} takes K=V, and one has no =", flag)};
-        return {text.substr(0, equals), text.substr(equals + 1)};
+    static std::string flag_for(Key key) {
+        std::string flag = "--" + std::string{name_of(key)};
+        std::replace(flag.begin(), flag.end(), '_', '-');
+        return flag;
+    }
+
+    CLI::Option* add_text(CLI::App& app, Key key, const char* value, const char* help) {
+        return add_single(app, flag_for(key), texts_[key], value, help);
+    }
+
+    CLI::Option* add_list(CLI::App& app, Key key, const char* value, const char* help) {
+        return add_repeated(app, flag_for(key), lists_[key], value, help);
+    }
+
+    void add_job_flags(CLI::App& app) {
+        for (CLI::Option* option : {
+                 add_text(app, Key::name, "NAME", "The name that people see"),
+                 add_text(app, Key::image, "IMAGE", "A ready container image"),
+                 add_single(app, "--machine", shape_.machine, "TYPE",
+                            "The chief's and workers' machine, such as n1-standard-8"),
+                 add_single(app, "--accelerator", shape_.accelerator, "TYPE:N",
+                            "Their GPUs: l4:2, NVIDIA_L4:2 or none"),
+                 add_single(app, "--tpu", shape_.tpu, "SLICE", "A TPU slice, such as v5litepod-16"),
+                 add_single(app, "--workers", shape_.workers, "N", "Workers beside the chief"),
+                 add_single(app, "--ps", shape_.parameter_servers, "N", "Parameter servers"),
+                 add_single(app, "--nproc", nproc_, "N", "Processes on each replica, each with one GPU"),
+                 add_text(app, Key::project, "ID", "The Google Cloud project"),
+                 add_text(app, Key::region, "REGION", "The region, such as us-central1"),
+                 add_repeated(app, "--env", variables_, "K=V", "A variable for every replica"),
+                 add_repeated(app, "--secret", secrets_, "K=REFERENCE", "A variable that the job fills from a secret"),
+                 add_repeated(app, "--label", labels_, "K=V", "A label"),
+                 add_repeated(app, "--dataset", datasets_, "K=PLACE", "A dataset's name, and its path or gs:// URI"),
+                 add_single(app, "--timeout", timeout_, "TIME", "The time limit, such as 90s, 2h or 1h30m"),
+                 add_single(app, "--max-cost", max_cost_, "USD", "A cap on the total cost, which becomes a time limit"),
+                 add_text(app, Key::working_dir, "FOLDER", "Where the command runs, and what an image is built from"),
+                 add_text(app, Key::output_dir, "FOLDER", "Where the model, checkpoints and logs go"),
+                 add_text(app, Key::service_account, "EMAIL", "The Google service account to run as"),
+             }) {
+            option->group("Job");
+        }
+    }
+
+    void add_image_flags(CLI::App& app) {
+        for (CLI::Option* option : {
+                 add_text(app, Key::repository, "PLACE", "Build the image from source, and push it here"),
+                 add_single(app, "--builder", builder_, "NAME",
+                            "docker, podman, buildah or cloud_build; the first at hand by default"),
+                 add_text(app, Key::base_image, "IMAGE", "The image to start from"),
+                 add_text(app, Key::tensorflow, "VERSION", "Start from TensorFlow's image"),
+                 add_text(app, Key::requirements, "FILE", "Python requirements to install"),
+                 add_list(app, Key::cmake, "WORD", "The CMake target to compile, and then each argument for CMake"),
+                 add_text(app, Key::compiler_image, "IMAGE", "The image to compile in"),
+                 add_text(app, Key::cache_image, "IMAGE", "An image whose layers may be reused"),
+                 add_list(app, Key::packages, "NAME", "A package for apt to install"),
+                 add_list(app, Key::build_packages, "NAME", "A package that only compiling needs"),
+                 add_list(app, Key::libraries, "NAME", "A library that is opened at run time"),
+                 add_list(app, Key::files, "PATH", "A file or folder to pack beside a compiled program"),
+                 add_list(app, Key::attach, "FILE", "A file to send with the job, and not in its image"),
+                 add_text(app, Key::commit, "REVISION", "Build from this git commit"),
+                 add_text(app, Key::staging, "URI", "The gs:// folder for Cloud Build's source and attached files"),
+                 app.add_flag("--clean-environment", is_clean_, "Run locally with only what the job declares"),
+             }) {
+            option->group("Image");
+        }
     }
 
     void add_options(Entries& options, const std::vector<std::string>& words) const {
@@ -113,6 +133,16 @@ private:
             const auto given = texts_.find(option.key);
             if (given == texts_.end()) continue;
             if (const std::optional<std::string>& text = given->second) replace(option.entries(*text));
+        }
+        for (const ListOption& option : list_options) {
+            const auto given = lists_.find(option.key);
+            if (given != lists_.end() && !given->second.empty()) replace(option.entries(given->second));
+        }
+        if (builder_) replace(builder(choice_flag<Builder>("--builder", *builder_, builder_names)).entries);
+        if (is_clean_) replace(clean_environment().entries);
+        for (const std::string& text : secrets_) {
+            const auto [variable, reference] = split_pair("--secret", text);
+            replace(secret(runtime(variable), runtime(reference)).entries);
         }
         for (const std::string& text : variables_) {
             const auto [variable, value] = split_pair("--env", text);
@@ -144,7 +174,11 @@ private:
     std::string profile_;
     ShapeFlags shape_;
     std::map<Key, std::optional<std::string>> texts_;
+    std::map<Key, std::vector<std::string>> lists_;
+    std::optional<std::string> builder_;
+    bool is_clean_ = false;
     std::vector<std::string> variables_;
+    std::vector<std::string> secrets_;
     std::vector<std::string> labels_;
     std::vector<std::string> datasets_;
     std::optional<std::string> timeout_;

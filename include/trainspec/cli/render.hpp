@@ -15,7 +15,7 @@ public:
         const auto verb = std::make_shared<RenderVerb>();
         std::vector<std::string> names;
         for (const Backend* target : targets()) names.emplace_back(target->platform.name);
-        flags.add_option("FILE", verb->file_, "A job that render --to json wrote; - is standard input")->type_name("");
+        add_job_file(flags, verb->file_);
         flags.add_option("--to", verb->target_, "What to print; json is trainspec's own format")
             ->check(CLI::IsMember(names))
             ->type_name("NAME");

@@ -7,6 +7,7 @@
 
 #include <trainspec/cli/interrupts.hpp>
 #include <trainspec/cli/job_flags.hpp>
+#include <trainspec/task/processes.hpp>
 
 namespace trainspec::detail::cli {
 
@@ -14,7 +15,7 @@ class RunVerb {
 public:
     static Action define(CLI::App& flags, const Invocation& invocation) {
         const auto verb = std::make_shared<RunVerb>();
-        flags.add_option("FILE", verb->file_, "A job that render --to json wrote; - is standard input")->type_name("");
+        add_job_file(flags, verb->file_);
         flags.add_option("--on", verb->platform_, "The platform; local by default")
             ->check(CLI::IsMember(platform_names()))
             ->type_name("NAME");
@@ -40,18 +41,19 @@ private:
         const std::unique_ptr<Client> client = backend.connect(Store{});
         const Job job = finish(job_.draft(invocation, file_, backend.site));
         if (!report(backend.check(job), console)) return exit_failure;
-        if (const std::optional<Cost> cost = cost_on(backend, job)) console.note(describe(*cost));
 
-        if (detach_) {
-            const Record record = client->submit(job, options).record;
-            console.out.write(console.json ? to_text(summary(record)) : record.id + '\n');
-            return exit_success;
-        }
-        // Before the submit, so that an early Ctrl-C waits for the job. A closed terminal must not cancel a remote one,
-        // and a second Ctrl-C must get the user out even if the network is down.
+        // Before the submit, so that Ctrl-C during a build cleans up, and one during the submit waits for the job. A
+        // closed terminal must not cancel a remote job, and a second Ctrl-C must get the user out even if the network
+        // is down.
         const SignalQueue signals{backend.is_remote ? std::vector<int>{SIGINT} : heeded({SIGINT, SIGTERM, SIGHUP}),
                                   backend.is_remote};
+        options.monitor = monitor_for(console, signals);
+        options.command = this_program();
         const Submission submission = client->submit(job, options);
+        if (detach_) {
+            console.out.write(console.json ? to_text(summary(submission.record)) : submission.record.id + '\n');
+            return exit_success;
+        }
         const CancelOnSignal interrupts{signals, *client, submission.record, console};
         console.note(fmt::format("{} started on {}", submission.record.id, backend.platform.name));
         if (const std::string url = submission.record.details.value("console_url", ""); !url.empty()) console.note(url);

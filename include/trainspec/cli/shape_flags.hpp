@@ -6,19 +6,12 @@
 #include <string_view>
 #include <utility>
 
-#include <trainspec/cli/console.hpp>
+#include <trainspec/cli/flags.hpp>
 #include <trainspec/detail/numbers.hpp>
 #include <trainspec/format/cluster_json.hpp>
 #include <trainspec/spec/plan.hpp>
 
 namespace trainspec::detail::cli {
-
-/// CLI11 would read 010 as 8.
-inline std::optional<int> count_flag(std::string_view flag, const std::optional<std::string>& text) {
-    if (!text) return std::nullopt;
-    if (const std::optional<int> count = parse_number<int>(*text)) return count;
-    throw UsageError{fmt::format("{} takes a whole number, not {}", flag, shown(*text))};
-}
 
 /// Reads `l4:2` or `NVIDIA_L4:2`. Without a count it is 0, which the rules refuse with advice.
 inline std::pair<Accelerator, int> parse_accelerator(const std::string& text) {

@@ -3,25 +3,47 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
-#include <trainspec/cli/shape_flags.hpp>
-#include <trainspec/cli/verb.hpp>
+#include <trainspec/cli/job_flags.hpp>
+#include <trainspec/platform/secrets.hpp>
 #include <trainspec/task/processes.hpp>
 
 namespace trainspec::detail::cli {
 
-inline Action define_spawn(CLI::App& flags, const Invocation& /*invocation*/) {
-    const auto text = std::make_shared<std::string>();
-    flags.add_option("--nproc", *text, "How many processes to start on this node")->required()->type_name("N");
-    flags.footer("End with -- COMMAND [ARG...]. The exit status is that of the first process to fail.");
-    return [text](const Invocation& invocation) {
-        const int count = count_flag("--nproc", *text).value_or(0);
-        if (count < 1 || count > most_processes_per_node) {
-            throw UsageError{fmt::format("--nproc is from 1 to {}, not {}", most_processes_per_node, count)};
+class SpawnVerb {
+public:
+    static Action define(CLI::App& flags, const Invocation& /*invocation*/) {
+        const auto verb = std::make_shared<SpawnVerb>();
+        add_single(flags, "--nproc", verb->count_, "N", "How many processes to start on this node");
+        add_repeated(flags, "--secret", verb->secrets_, "NAME=REFERENCE", "A variable to fill from a secret");
+        flags.footer("End with -- COMMAND [ARG...]. The exit status is that of the first process to fail.");
+        return [verb](const Invocation& given) { return verb->run(given); };
+    }
+
+private:
+    [[nodiscard]] int run(const Invocation& invocation) const {
+        const std::optional<int> count = count_flag("--nproc", count_);
+        if (count && (*count < 1 || *count > most_processes_per_node)) {
+            throw UsageError{fmt::format("--nproc is from 1 to {}, not {}", most_processes_per_node, *count)};
         }
         if (invocation.command.empty()) throw UsageError{"spawn needs a program; end with -- COMMAND"};
-        return ProcessGroup{}.run(invocation.command[0], invocation.command, this_environment(), count);
-    };
-}
+
+        std::vector<NamedText> secrets;
+        for (const std::string& text : secrets_) {
+            const auto [name, reference] = split_pair("--secret", text);
+            rules::variable_name(name);
+            rules::secret_reference(reference);
+            secrets.push_back({std::string{name}, std::string{reference}});
+        }
+        Environment environment = this_environment();
+        for (const auto& [name, value] : resolve_secrets(secrets, {})) environment[name] = value;
+        if (!count) become(invocation.command, environment);
+        return ProcessGroup{}.run(invocation.command[0], invocation.command, environment, *count);
+    }
+
+    std::optional<std::string> count_;
+    std::vector<std::string> secrets_;
+};
 
 }  // namespace trainspec::detail::cli

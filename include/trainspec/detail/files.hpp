@@ -48,6 +48,16 @@ inline std::string read_file(const fs::path& path, std::size_t limit = std::nume
     return read_all(open_file(path, O_RDONLY).get(), path.native(), limit);
 }
 
+/// Calls `visit(bytes)` for each piece of the file, in order.
+template <class Visit>
+void for_each_block(const fs::path& path, Visit visit) {
+    const Descriptor file = open_file(path, O_RDONLY);
+    char buffer[65'536];
+    while (const std::size_t count = read_some(file.get(), buffer, sizeof buffer, path.native())) {
+        visit(std::string_view{buffer, count});
+    }
+}
+
 /// A file that appears under its name only when it is whole. A kill at any moment leaves the old file or the new one.
 class AtomicFile {
 public:

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include <trainspec/detail/characters.hpp>
+#include <trainspec/detail/split.hpp>
 
 namespace trainspec::detail::http {
 
@@ -30,12 +32,19 @@ struct Request {
     std::string body = {};
     std::chrono::milliseconds timeout = std::chrono::seconds{60};
     bool use_proxy = true;
+    /// It may then go over a connection that is still open. If that has died, libcurl sends it again unasked.
+    bool is_repeatable = false;
 };
 
 struct Response {
     long status = 0;
     std::string body;
+    std::map<std::string, std::string> headers;  ///< By their names in lower case.
 
+    /// Empty if there is none.
+    [[nodiscard]] std::string header(const std::string& name) const {
+        return headers.contains(name) ? headers.at(name) : "";
+    }
     [[nodiscard]] bool ok() const { return status >= 200 && status < 300; }
 };
 
@@ -62,14 +71,33 @@ inline std::size_t collect_body(char* bytes, std::size_t /*one*/, std::size_t si
     return size;
 }
 
+inline std::size_t collect_header(char* bytes, std::size_t /*one*/, std::size_t size,
+                                  void* target) {  // NOLINT(readability-non-const-parameter): libcurl's type
+    const std::string_view line{bytes, size};
+    if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
+        std::string name;
+        for (const char c : line.substr(0, colon)) name += to_lower(c);
+        static_cast<Response*>(target)->headers[name] = trimmed(line.substr(colon + 1));
+    }
+    return size;
+}
+
+/// A handle owns its connections, and a TLS handshake takes longer than sending a small file.
+inline std::shared_ptr<CURL> handle_for(const Request& request) {
+    static const CURLcode started = ::curl_global_init(CURL_GLOBAL_DEFAULT);
+    thread_local std::shared_ptr<CURL> kept;
+    std::shared_ptr<CURL> handle = request.is_repeatable ? kept : nullptr;
+    if (!handle && started == CURLE_OK) handle.reset(::curl_easy_init(), ::curl_easy_cleanup);
+    if (!handle) throw std::runtime_error{"libcurl did not start"};
+    if (request.is_repeatable) kept = handle;
+    ::curl_easy_reset(handle.get());
+    return handle;
+}
+
 /// TLS is verified and the proxy variables are obeyed, as libcurl does by default. No redirect is followed, so a token
 /// goes only where it was sent.
 inline Response send(const Request& request) {
-    static const CURLcode started = ::curl_global_init(CURL_GLOBAL_DEFAULT);
-    const std::unique_ptr<CURL, void (*)(CURL*)> handle{started == CURLE_OK ? ::curl_easy_init() : nullptr,
-                                                        ::curl_easy_cleanup};
-    if (!handle) throw std::runtime_error{"libcurl did not start"};
-
+    const std::shared_ptr<CURL> handle = handle_for(request);
     const std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers{::curl_slist_append(nullptr, "Expect:"),
                                                                      ::curl_slist_free_all};
     for (const auto& [name, value] : request.headers) {
@@ -92,7 +120,10 @@ inline Response send(const Request& request) {
     ::curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect_body);
     ::curl_easy_setopt(curl, CURLOPT_WRITEDATA, &response.body);
     if (!request.use_proxy) ::curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
-    if (request.method != "GET") {
+    ::curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, collect_header);
+    ::curl_easy_setopt(curl, CURLOPT_HEADERDATA, &response);
+    if (request.method == "HEAD") ::curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
+    if (request.method == "POST" || request.method == "PUT") {
         ::curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.data());
         ::curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
     }

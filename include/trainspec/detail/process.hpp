@@ -20,10 +20,12 @@ namespace trainspec::detail {
 struct Spawn {
     std::vector<std::string> argv;
     Environment environment = this_environment();
+    int input = STDIN_FILENO;
     int output = STDOUT_FILENO;
     int errors = STDERR_FILENO;
-    bool own_group = false;    ///< So that a `kill 0` in the program reaches only its own processes.
-    std::string program = {};  ///< If it is not `argv[0]`.
+    bool own_group = false;      ///< So that a `kill 0` in the program reaches only its own processes.
+    std::string program = {};    ///< If it is not `argv[0]`.
+    std::string directory = {};  ///< If it is not this process's.
 };
 
 inline std::vector<char*> to_pointers(std::vector<std::string>& strings) {
@@ -32,6 +34,19 @@ inline std::vector<char*> to_pointers(std::vector<std::string>& strings) {
     for (std::string& text : strings) pointers.push_back(text.data());
     pointers.push_back(nullptr);
     return pointers;
+}
+
+inline std::vector<std::string> to_assignments(const Environment& environment) {
+    std::vector<std::string> variables;
+    for (const auto& [name, value] : environment) variables.emplace_back(name).append("=").append(value);
+    return variables;
+}
+
+/// Turns this process into the program, or throws.
+[[noreturn]] inline void become(std::vector<std::string> argv, const Environment& environment) {
+    std::vector<std::string> variables = to_assignments(environment);
+    ::execvpe(argv[0].c_str(), to_pointers(argv).data(), to_pointers(variables).data());
+    throw_errno("cannot run ", argv[0]);
 }
 
 /// Undoes what the parent ignored, handled or blocked.
@@ -58,8 +73,7 @@ inline int wait_for(pid_t child) {
 /// Starts the program, which the kernel kills if the calling thread ends. Throws if it cannot be run.
 /// posix_spawn cannot ask for that death signal.
 inline pid_t spawn(Spawn program) {
-    std::vector<std::string> variables;
-    for (const auto& [name, value] : program.environment) variables.emplace_back(name).append("=").append(value);
+    std::vector<std::string> variables = to_assignments(program.environment);
     std::vector<char*> envp = to_pointers(variables);
     const std::vector<char*> argv = to_pointers(program.argv);
     Pipe failure = make_pipe();
@@ -75,10 +89,13 @@ inline pid_t spawn(Spawn program) {
         for (const int signal : {SIGTTIN, SIGTTOU}) {
             static_cast<void>(std::signal(signal, program.own_group ? SIG_IGN : SIG_DFL));
         }
+        ::dup2(program.input, STDIN_FILENO);
         ::dup2(program.output, STDOUT_FILENO);
         ::dup2(program.errors, STDERR_FILENO);
         environ = envp.data();  // So that the program is sought on its own PATH.
-        ::execvp(program.program.empty() ? argv[0] : program.program.c_str(), argv.data());
+        if (program.directory.empty() || ::chdir(program.directory.c_str()) == 0) {
+            ::execvp(program.program.empty() ? argv[0] : program.program.c_str(), argv.data());
+        }
         const int error = errno;
         ::_exit(::write(failure.writer.get(), &error, sizeof error) > 0 ? 127 : 126);
     }
@@ -88,7 +105,7 @@ inline pid_t spawn(Spawn program) {
     if (retry_on_signal([&] { return ::read(failure.reader.get(), &error, sizeof error); }) <= 0) return child;
     wait_for(child);
     errno = error;
-    throw_errno("cannot run ", program.argv[0]);
+    throw_errno("cannot run ", program.argv[0] + (program.directory.empty() ? "" : " in " + program.directory));
 }
 
 /// The status as a shell reports it: 128 and the number for a signal.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,13 @@ inline std::vector<std::string_view> split(std::string_view text, char separator
     }
     parts.push_back(text);
     return parts;
+}
+
+/// Without white space at either end.
+inline std::string_view trimmed(std::string_view text) {
+    constexpr std::string_view space = " \t\r\n";
+    text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
+    return text.substr(0, text.find_last_not_of(space) + 1);
 }
 
 }  // namespace trainspec::detail

@@ -34,8 +34,12 @@ inline void write_options(const Settings& settings, Json& json) {
     for (const TextOption& option : text_options) {
         if (!(settings.*option.field).empty()) json[std::string{name_of(option.key)}] = settings.*option.field;
     }
-    if (!settings.command.empty()) json["command"] = settings.command;
-    if (!settings.args.empty()) json["args"] = settings.args;
+    for (const ListOption& option : list_options) {
+        if (!(settings.*option.field).empty()) json[std::string{name_of(option.key)}] = settings.*option.field;
+    }
+    if (settings.builder != Builder::automatic) json["builder"] = builder_names[static_cast<int>(settings.builder)];
+    if (settings.clean_environment) json["clean_environment"] = true;
+    for (const auto& [name, reference] : settings.secrets) json["secrets"][name] = reference;
     if (settings.timeout) json["timeout_seconds"] = settings.timeout->count();
     if (settings.max_wait) json["max_wait_seconds"] = settings.max_wait->count();
     if (settings.restart != Restart::replica) json["restart"] = restart_names[static_cast<int>(settings.restart)];
@@ -67,8 +71,13 @@ inline Entries read_options(const JsonReader& json) {
     for (const TextOption& option : text_options) {
         if (const auto value = json.find(name_of(option.key))) options.add(option.entries(value->as<std::string>()));
     }
-    options.add(command(read_strings(json, "command")).entries);
-    options.add(args(read_strings(json, "args")).entries);
+    for (const ListOption& option : list_options) options.add(option.entries(read_strings(json, name_of(option.key))));
+    if (const auto choice = json.find("builder"))
+        options.add(builder(choice->as_one_of<Builder>(builder_names)).entries);
+    if (json.get("clean_environment", false)) options.add(clean_environment().entries);
+    for (const auto& [name, reference] : json.members("secrets")) {
+        options.add(secret(runtime(name), runtime(reference.as<std::string>())).entries);
+    }
     if (const auto limit = json.find("timeout_seconds")) options.add(Entries{Key::timeout, limit->as<long long>()});
     if (const auto limit = json.find("max_wait_seconds")) options.add(Entries{Key::max_wait, limit->as<long long>()});
     if (const auto policy = json.find("restart")) {
@@ -104,10 +113,25 @@ inline Entries read_options(const JsonReader& json) {
 inline Draft read_draft(const Json& document) {
     const JsonReader json{document};
     expect_format(json, job_format, job_version);
-    std::vector<std::string_view> keys{
-        "format",  "version", "cluster", "site", "command",  "args",  "timeout_seconds", "max_wait_seconds",
-        "restart", "env",     "labels",  "nfs",  "overlays", "nproc", "datasets",        "max_cost"};
+    std::vector<std::string_view> keys{"format",
+                                       "version",
+                                       "cluster",
+                                       "site",
+                                       "builder",
+                                       "clean_environment",
+                                       "secrets",
+                                       "timeout_seconds",
+                                       "max_wait_seconds",
+                                       "restart",
+                                       "env",
+                                       "labels",
+                                       "nfs",
+                                       "overlays",
+                                       "nproc",
+                                       "datasets",
+                                       "max_cost"};
     for (const TextOption& option : text_options) keys.push_back(name_of(option.key));
+    for (const ListOption& option : list_options) keys.push_back(name_of(option.key));
     json.allow_only(keys);
     const std::optional<JsonReader> site = json.find("site");
     return {read_cluster(json.at("cluster")), site ? read_site(*site) : sites::vertex, read_options(json)};

@@ -13,28 +13,45 @@
 
 namespace trainspec::detail::google {
 
-/// One authorised call: a GET if `body` is null, and else a POST. Throws `GoogleError`, which starts with `doing`.
-inline Json call(const Credentials& credentials, const std::string& url, const Json& body, const std::string& doing) {
+/// One authorised request. Throws as `send` does.
+inline http::Response exchange(const Credentials& credentials, const http::Request& request, const std::string& doing,
+                               std::initializer_list<long> expected = {}) {
     // A refused token means that nothing was done, so even a call that is not repeatable can go again with a new one.
     for (bool renewed = false;; renewed = true) {
         const AccessToken token = credentials.token();
-        http::Request request{
-            body.is_null() ? "GET" : "POST", endpoint(url), {{"Authorization", "Bearer " + token.value}}};
+        http::Request authorised = request;
+        authorised.url = endpoint(request.url);
+        authorised.headers.emplace_back("Authorization", "Bearer " + token.value);
         if (const std::string payer = lookup("GOOGLE_CLOUD_QUOTA_PROJECT").value_or(token.quota_project);
             !payer.empty()) {
-            request.headers.emplace_back("x-goog-user-project", payer);
-        }
-        if (!body.is_null()) {
-            request.headers.emplace_back("Content-Type", "application/json");
-            request.body = body.dump();
+            authorised.headers.emplace_back("x-goog-user-project", payer);
         }
         try {
-            return parse_answer(fetch(request, doing), doing);
+            return send(authorised, doing, expected);
         } catch (const GoogleError& error) {
             if (error.http_status() != 401 || renewed) throw;
             credentials.forget_token();
         }
     }
+}
+
+/// One authorised call in JSON: a GET if `body` is null, and else a POST.
+inline Json call(const Credentials& credentials, const std::string& url, const Json& body, const std::string& doing) {
+    const http::Request request = body.is_null()
+                                      ? http::Request{.url = url, .is_repeatable = true}
+                                      : http::Request{"POST", url, {{"Content-Type", "application/json"}}, body.dump()};
+    return parse_answer(exchange(credentials, request, doing).body, doing);
+}
+
+/// Calls `visit` for each element under `key` in each page that `get(url)` gives. The URL has a query already.
+template <class Get, class Visit>
+void for_each_page(const std::string& url, Get get, const char* key, Visit visit) {
+    std::string token;
+    do {
+        const Json page = get(token.empty() ? url : url + "&pageToken=" + http::quote(token));
+        for (const Json& element : page.value(key, Json::array())) visit(element);
+        token = text_at(page, "/nextPageToken");
+    } while (!token.empty());
 }
 
 /// The time between polls, and before the first retry. Logging allows a whole project one call a second.

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
+#include <initializer_list>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include <trainspec/detail/http.hpp>
 #include <trainspec/detail/json.hpp>
@@ -35,12 +38,20 @@ inline std::string text_at(const Json& body, const char* pointer) {
 
 /// The role that a call to this URL needs.
 inline std::string role_for(const std::string& url) {
-    if (url.find("/customJobs") != std::string::npos) {
-        return "roles/aiplatform.user, and roles/iam.serviceAccountUser on the job's service account";
+    constexpr std::pair<const char*, const char*> roles_by_path[] = {
+        {"/storage/v1/", "roles/storage.objectUser on the bucket"},
+        {"/manifests/", "roles/artifactregistry.reader"},
+        {"/secrets/", "roles/secretmanager.secretAccessor on the secret"},
+        {"/customJobs", "roles/aiplatform.user, and roles/iam.serviceAccountUser on the job's service account"},
+        {"/builds", "roles/cloudbuild.builds.editor"},
+        {"/entries:list", "roles/logging.viewer"},
+        {":generateAccessToken", "roles/iam.serviceAccountTokenCreator"},
+        {"/nodes/", "roles/tpu.viewer"},
+    };
+    for (const auto& [path, role] : roles_by_path) {
+        if (url.find(path) != std::string::npos) return role;
     }
-    if (url.find("/entries:list") != std::string::npos) return "roles/logging.viewer";
-    if (url.find(":generateAccessToken") != std::string::npos) return "roles/iam.serviceAccountTokenCreator";
-    return url.find("/nodes/") != std::string::npos ? "roles/tpu.viewer" : "";
+    return "";
 }
 
 /// What most often mends the error; empty if nothing is known.
@@ -85,16 +96,22 @@ inline Json parse_answer(const std::string& body, const std::string& doing) {
     }
 }
 
-/// The body of a successful answer. Anything else throws `GoogleError`, which starts with `doing`.
-inline std::string fetch(const http::Request& request, const std::string& doing) {
+/// A successful answer, or one with an `expected` status. Anything else throws `GoogleError`, which starts with
+/// `doing`.
+inline http::Response send(const http::Request& request, const std::string& doing,
+                           std::initializer_list<long> expected = {}) {
     try {
-        const http::Response response = http::send(request);
-        if (!response.ok()) throw error_from(response, request.url, doing);
-        return response.body;
+        http::Response response = http::send(request);
+        if (response.ok() || std::find(expected.begin(), expected.end(), response.status) != expected.end())
+            return response;
+        throw error_from(response, request.url, doing);
     } catch (const http::NetworkError& error) {
         throw GoogleError{doing + ": " + error.what(), 0, error.passing};
     }
 }
+
+/// The body of a successful answer.
+inline std::string fetch(const http::Request& request, const std::string& doing) { return send(request, doing).body; }
 
 }  // namespace detail::google
 }  // namespace trainspec

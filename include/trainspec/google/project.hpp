@@ -3,6 +3,7 @@
 #include <string>
 
 #include <trainspec/google/credentials.hpp>
+#include <trainspec/spec/settings.hpp>
 
 namespace trainspec::detail::google {
 
@@ -22,6 +23,17 @@ inline std::string default_project() {
     } catch (const GoogleError&) {
         return "";
     }
+}
+
+/// Throws `InvalidSpec` if neither the job nor its surroundings name a project.
+inline std::string project_for(const Settings& settings, const std::string& service) {
+    std::string id = settings.project.empty() ? default_project() : settings.project;
+    if (id.empty()) {
+        throw InvalidSpec{"[project-missing] " + service +
+                          " needs a project; add project(...) or --project, or set GOOGLE_CLOUD_PROJECT"};
+    }
+    rules::project(id);
+    return id;
 }
 
 }  // namespace trainspec::detail::google

@@ -9,12 +9,6 @@
 // What Vertex AI and AI Platform both demand of a job.
 namespace trainspec::detail::rules {
 
-inline void job_has_an_image(const Settings& settings, std::string_view title, Problems& found) {
-    if (settings.image.empty()) {
-        found.error("image-missing", "{} runs a container, and the job has no image; add image(...) or --image", title);
-    }
-}
-
 inline void output_is_in_a_bucket(const Settings& settings, std::string_view title, Problems& found) {
     if (settings.output_dir.empty() || settings.output_dir.starts_with("gs://")) return;
     found.error("google-output", "{} writes to Cloud Storage, not to {}; use gs://BUCKET/FOLDER", title,
@@ -32,7 +26,6 @@ inline void key_is_in_the_region(const Settings& settings, std::string_view regi
 inline Problems check_for_google(const Job& job, const Settings& settings, const Site& site) {
     const std::string_view title = site.offering_->title.view();
     Problems found = check_everywhere(job, settings, site);
-    job_has_an_image(settings, title, found);
     labels_suit_google(settings, found);
     output_is_in_a_bucket(settings, title, found);
     key_is_in_the_region(settings, region_of(job, settings), found);

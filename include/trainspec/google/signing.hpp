@@ -10,16 +10,13 @@
 #include <string>
 #include <string_view>
 
+#include <trainspec/detail/base64.hpp>
 #include <trainspec/detail/json.hpp>
 
 namespace trainspec::detail::google {
 
 inline std::string base64_url(std::string_view bytes) {
-    std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
-    const int size =
-        ::EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
-                          reinterpret_cast<const unsigned char*>(bytes.data()), static_cast<int>(bytes.size()));
-    text.resize(static_cast<std::size_t>(size));
+    std::string text = to_base64(bytes);
     std::erase(text, '=');
     std::replace(text.begin(), text.end(), '+', '-');
     std::replace(text.begin(), text.end(), '/', '_');

@@ -7,6 +7,7 @@
 
 #include <trainspec/detail/numbers.hpp>
 #include <trainspec/detail/split.hpp>
+#include <trainspec/image/library_kinds.hpp>
 #include <trainspec/spec/settings.hpp>
 
 // Chooses the image to start from. Each is published for both x86-64 and Arm, except TensorFlow's.
@@ -15,6 +16,18 @@ namespace trainspec::detail::images {
 inline constexpr std::string_view plain_base = "ubuntu:24.04";
 inline constexpr std::string_view python_base = "python:3.12-slim-bookworm";
 inline constexpr std::string_view cuda_base = "nvidia/cuda:12.8.1-cudnn-runtime-ubuntu24.04";
+inline constexpr std::string_view cuda_compiler = "nvidia/cuda:12.8.1-cudnn-devel-ubuntu24.04";
+
+/// That of the job's machines, whatever this one's is.
+inline Architecture architecture_of(const Checked& shape) { return shape.hardware(Role::chief).architecture; }
+
+inline std::string platform_of(Architecture architecture) {
+    return architecture == Architecture::arm64 ? "linux/arm64" : "linux/amd64";
+}
+
+inline std::string libraries_left_out(const std::string& base) {
+    return std::string{driver_libraries} + (base == cuda_base ? '|' + std::string{cuda_base_libraries} : "");
+}
 
 /// All roles run one image, so one GPU anywhere calls for the GPU libraries.
 inline bool needs_gpu_libraries(const Checked& shape) {

@@ -3,127 +3,120 @@
 #include <algorithm>
 #include <filesystem>
 #include <string>
-#include <string_view>
-#include <vector>
 
-#include <trainspec/image/base.hpp>
-#include <trainspec/image/instructions.hpp>
-#include <trainspec/spec/job_rules.hpp>
+#include <trainspec/image/cmake_stage.hpp>
+#include <trainspec/image/rules.hpp>
 
-// The build context is the folder that the launcher runs in, and /app stands for it in the image: so one command
-// runs both locally and in the container.
 namespace trainspec {
 namespace detail::images {
 
-inline bool is_python(const std::filesystem::path& program) {
-    const std::string name = program.filename();
-    return name.starts_with("python") && name.find_first_not_of("0123456789.", 6) == std::string::npos;
-}
+/// How a context is laid out: as the working folder itself, for a Dockerfile that users build, or as `gather` does it.
+struct Layout {
+    bool is_gathered = false;
+    bool has_libraries = false;
+    bool is_dynamic = false;  ///< The program is one that the loader can be asked about.
 
-inline bool is_script(std::string_view word) { return word.ends_with(".py") || word.ends_with(".ipynb"); }
-
-inline bool runs_python(const Settings& settings) {
-    return is_python(settings.command[0]) || is_script(settings.command[0]);
-}
-
-inline bool leaves_the_context(const std::filesystem::path& path) {
-    return path.is_absolute() || (!path.empty() && *path.lexically_normal().begin() == "..");
-}
-
-inline void path_is_in_the_context(const std::string& path, Problems& found) {
-    if (!leaves_the_context(path)) return;
-    found.error("dockerfile-path", "{} is outside the build context; give a path below the working folder",
-                shown(path));
-}
-
-inline Problems check(const Job& job, const Settings& settings) {
-    Problems found = rules::check_everywhere(job, settings, sites::any);
-    if (settings.command.empty()) {
-        found.error("command-missing", "a Dockerfile needs the program to run, and the job has none; add command(...)");
-        return found;
+    [[nodiscard]] std::string source(const std::string& path) const {
+        const std::string normal = normal_path(path);
+        if (is_gathered) return "app/" + normal;
+        return normal.empty() ? "." : normal;
     }
-    if (!settings.requirements.empty()) {
-        path_is_in_the_context(settings.requirements, found);
-        path_can_be_copied(settings.requirements, found);
+};
+
+inline std::string copy_to_app(const std::string& path, Layout layout) {
+    return instruction("COPY", {layout.source(path), "/app/" + normal_path(path)});
+}
+
+/// These come before the code, so that a change to the code keeps their layers.
+inline std::string install_dependencies(const Settings& settings, const std::string& base, Layout layout) {
+    const bool lacks_python = (runs_python(settings) || !settings.requirements.empty()) && base == cuda_base;
+    Words packages = settings.packages;
+    if (lacks_python) packages.emplace_back("python3-venv");
+    if (!settings.secrets.empty() && base == plain_base) packages.emplace_back("ca-certificates");
+    std::string text = apt_install(packages);
+    if (lacks_python)
+        text += instruction("RUN", {"python3", "-m", "venv", "/opt/venv"}) + "ENV PATH=/opt/venv/bin:$PATH\n";
+    if (is_notebook(settings.command[0])) text += pip_install(notebook_packages());
+    if (settings.requirements.empty()) return text;
+    return text + copy_to_app(settings.requirements, layout) +
+           pip_install({"-r", "/app/" + normal_path(settings.requirements)});
+}
+
+/// The program's own C library serves only in a base that has none.
+inline std::string install_libraries(const std::string& copy_instruction) {
+    return copy_instruction + run_script("set -- /lib*/ld-linux*; [ -e \"$1\" ] || cp -R /opt/trainspec/libc/. /") +
+           "ENV LD_LIBRARY_PATH=/opt/trainspec/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\n";
+}
+
+/// A program from a newer system than the base would fail only once the job has its machines.
+inline std::string check_program_loads(const std::string& program) {
+    return run_script(
+        "if LD_TRACE_LOADED_OBJECTS=1 \"$1\" 2>&1 | grep 'version .* not found'; then "
+        "echo 'The base image is older than the system that built the program. Give a newer base_image, or use cmake.' "
+        ">&2; "
+        "exit 1; fi",
+        {program});
+}
+
+inline std::string install_program(const Settings& settings, Layout layout) {
+    if (runs_python(settings)) return copy_to_app(".", layout);
+    const std::filesystem::path program = settings.command[0];
+    const std::string place = place_in_image(program);
+    std::string text;
+    for (const std::string& path : settings.files) text += copy_to_app(path, layout);
+    if (!settings.cmake.empty()) return text + instruction("COPY --from=build", {"/out/program", place});
+    if (!layout.is_gathered)
+        return text + instruction("COPY", {layout.source(program.is_absolute() ? program.filename() : program), place});
+    return text + instruction("COPY", {"program", place}) + (layout.is_dynamic ? check_program_loads(place) : "");
+}
+
+/// A gathered image holds no arguments, so that changing them needs no build.
+inline std::string entry_point(const Settings& settings, Layout layout) {
+    if (!runs_python(settings)) {
+        const Words argv = settings.argv();
+        const std::string entry = instruction("ENTRYPOINT", {place_in_image(argv[0])});
+        return layout.is_gathered || argv.size() == 1 ? entry
+                                                      : entry + instruction("CMD", {argv.begin() + 1, argv.end()});
     }
-    const std::vector<std::string> argv = settings.argv();
-    const std::string& program = is_python(argv[0]) && argv.size() > 1 ? argv[1] : argv[0];
-    if (!runs_python(settings)) path_can_be_copied(program, found);
-    if (!program.starts_with('/')) path_is_in_the_context(program, found);
-    return found;
+    if (layout.is_gathered) return instruction("ENTRYPOINT", {"python"});
+    const Words argv = interpreted(settings.argv(), "python");
+    const auto script = std::find_if(argv.begin(), argv.end(), is_script);
+    const bool names_script = is_script(settings.command[0]) || (script != argv.end() && script == argv.begin() + 1);
+    const auto rest = (names_script ? script : argv.begin()) + 1;
+    return instruction("ENTRYPOINT", {argv.begin(), rest}) +
+           (rest == argv.end() ? "" : instruction("CMD", {rest, argv.end()}));
 }
 
-inline std::string install_python() {
-    return instruction("RUN", {"sh", "-c",
-                               "apt-get update && apt-get install -y --no-install-recommends python3-venv && "
-                               "rm -rf /var/lib/apt/lists/* && python3 -m venv /opt/venv"}) +
-           "ENV PATH=/opt/venv/bin:$PATH\n";
+inline std::string base_of(const Job& job, const Settings& settings) {
+    return choose_base(job.cluster(), settings, runs_python(settings) || !settings.requirements.empty());
 }
 
-inline std::string pip_install(const std::vector<std::string>& what) {
-    std::vector<std::string> words{"python", "-m", "pip", "install", "--no-cache-dir"};
-    words.insert(words.end(), what.begin(), what.end());
-    return instruction("RUN", words);
-}
-
-/// They come before the code, so that a change to the code keeps their layer.
-inline std::string install_requirements(const std::string& file) {
-    const std::string path = std::filesystem::path{file}.lexically_normal();
-    return instruction("COPY", {path, "/app/" + path}) + pip_install({"-r", "/app/" + path});
-}
-
-/// Puts the executable where the command looks for it, and returns that place.
-inline std::string copy_executable(const std::filesystem::path& program, std::string& text) {
-    const std::string source = (program.is_absolute() ? program.filename() : program.lexically_normal()).string();
-    std::string target = program.is_absolute()       ? program.string()
-                         : program.has_parent_path() ? "/app/" + source
-                                                     : "/usr/local/bin/" + source;
-    text += instruction("COPY", {source, target});
-    return target;
-}
-
-inline std::string dockerfile(const Job& job, const Settings& settings) {
-    throw_errors(check(job, settings));
-    const bool python = runs_python(settings);
-    const bool needs_python = python || !settings.requirements.empty();
-    const std::string base = choose_base(job.cluster(), settings, needs_python);
-
-    std::string text = "FROM " + base + "\nWORKDIR /app\n";
-    if (needs_python && base == cuda_base) text += install_python();
-    if (!settings.requirements.empty()) text += install_requirements(settings.requirements);
-
-    if (settings.nproc != 1) text += instruction("COPY", {"trainspec", "/usr/local/bin/trainspec"});
-
-    std::vector<std::string> rest = settings.argv();
-    std::vector<std::string> entry{rest[0]};
-    rest.erase(rest.begin());
-    if (entry[0].ends_with(".ipynb")) {
-        // IPython runs the cells as they are, magics and shell lines too.
-        text += pip_install({"ipython==8.12.3", "nbformat==5.10.4"});
-        entry = {"python", "-m", "IPython", "--", entry[0]};
-    } else if (is_script(entry[0])) {
-        entry.insert(entry.begin(), "python");
-    } else if (python && !rest.empty() && is_script(rest[0])) {
-        entry.push_back(rest[0]);
-        rest.erase(rest.begin());
+inline std::string dockerfile(const Job& job, const Settings& settings, Layout layout) {
+    const std::string base = base_of(job, settings);
+    std::string text = settings.cmake.empty() ? "" : cmake_stage(settings, base, layout.source("."));
+    text += "FROM " + base + "\nWORKDIR /app\n" + install_dependencies(settings, base, layout);
+    if (needs_trainspec(settings)) {
+        text += layout.is_gathered ? instruction("COPY", {"command/", "/usr/local/"})
+                                   : instruction("COPY", {"trainspec", "/usr/local/bin/trainspec"});
     }
-    if (python) {
-        text += instruction("COPY", {".", "/app/"});
-    } else {
-        entry[0] = copy_executable(entry[0], text);
-    }
-    text += instruction("ENTRYPOINT", entry);
-    return rest.empty() ? text : text + instruction("CMD", rest);
+    if (!settings.cmake.empty())
+        text += install_libraries(instruction("COPY --from=build", {"/out/packed/", "/opt/trainspec/"}));
+    if (layout.has_libraries) text += install_libraries(instruction("COPY", {"packed/", "/opt/trainspec/"}));
+    // Not every base seeks programs there.
+    if (layout.is_gathered) text += "ENV PATH=$PATH:/usr/local/bin\n";
+    return text + install_program(settings, layout) + entry_point(settings, layout);
 }
 
 }  // namespace detail::images
 
 namespace render {
 
-/// A Dockerfile for the job's command: a ready executable, or a Python script, module or notebook.
-/// Throws `InvalidSpec` if there can be none.
+/// A Dockerfile for the job's command, to be built in its working folder: a CMake target, a ready executable, or a
+/// Python script, module or notebook. Throws `InvalidSpec` if there can be none.
 [[nodiscard]] inline std::string dockerfile(const Job& job) {
-    return detail::images::dockerfile(job, detail::settings_of(job));
+    const detail::Settings settings = detail::settings_of(job);
+    detail::throw_errors(detail::images::check(job, settings));
+    return detail::images::dockerfile(job, settings, {});
 }
 
 }  // namespace render

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include <trainspec/detail/descriptor.hpp>
+#include <trainspec/detail/monitor.hpp>
 #include <trainspec/format/job_json.hpp>
 #include <trainspec/platform/record.hpp>
 #include <trainspec/platform/store.hpp>
@@ -51,6 +52,9 @@ struct SubmitOptions {
     bool detach = true;
     /// How long local replicas get to finish after the chief has, and then to exit after SIGTERM.
     std::chrono::milliseconds grace = std::chrono::seconds{5};
+    Monitor monitor = {};
+    /// This program, if it has trainspec's verbs.
+    fs::path command = {};
 };
 
 struct Submission {
@@ -98,6 +102,15 @@ struct Backend {
 inline std::optional<Cost> cost_on(const Backend& backend, const Job& job) {
     if (backend.site.offering_->prices.size == 0) return std::nullopt;
     return hourly_cost_at(job, settings_of(job), backend.site);
+}
+
+inline std::string describe(const Cost& cost) {
+    if (!cost.known()) {
+        return fmt::format("the on-demand estimate is over {:.2f} USD an hour: {} has no known price",
+                           cost.usd_per_hour, cost.unpriced);
+    }
+    return fmt::format("the on-demand estimate is {:.2f} USD an hour ({} prices of {}{})", cost.usd_per_hour,
+                       catalog::price_region.view(), catalog::price_date, cost.inferred ? ", some inferred" : "");
 }
 
 }  // namespace trainspec::detail

@@ -26,8 +26,8 @@ public:
     /// The id that the command's verbs take, such as `crimson-fog-711`.
     [[nodiscard]] const std::string& id() const { return record_.id; }
 
-    /// Empty if the job has none.
-    [[nodiscard]] std::string image() const { return record_.job.value("image", ""); }
+    /// A built one by its digest. Empty if the job has none.
+    [[nodiscard]] std::string image() const { return record_.details.value("image", record_.job.value("image", "")); }
 
     /// The job's page on the platform; empty if it has none.
     [[nodiscard]] std::string console_url() const { return record_.details.value("console_url", ""); }
@@ -50,7 +50,7 @@ public:
     }
 
 private:
-    friend JobHandle run(const Job& job, Platform platform);
+    friend JobHandle run(const Job& job, Platform platform, const Progress& progress);
 
     JobHandle(detail::Record record, std::shared_ptr<detail::Client> client)
         : record_{std::move(record)}, client_{std::move(client)} {}
@@ -67,17 +67,26 @@ private:
     std::shared_ptr<detail::Client> client_;
 };
 
-/// Submits the job and returns; it never exits the process. Throws `InvalidSpec` or the platform's error.
+/// Builds the job's image if need be, submits the job and returns; it never exits the process. `progress` hears the
+/// cost estimate and the build. Throws `InvalidSpec` or the platform's error.
 ///
 /// Where `remote()` is true it submits nothing, so that one program can both launch and train.
-inline JobHandle run(const Job& job, Platform platform) {
+inline JobHandle run(const Job& job, Platform platform, const Progress& progress = to_standard_error) {
     if (remote()) {
         detail::Record own;
         own.id = detail::lookup("CLOUD_ML_JOB_ID").value_or("");
         return {std::move(own), nullptr};
     }
     const std::shared_ptr<detail::Client> client = detail::backend_of(platform.name).connect(detail::Store{});
-    return {client->submit(job, {}).record, client};
+    return {client->submit(job, {.monitor = {progress}}).record, client};
+}
+
+/// Builds the job's image and pushes it to its `repository`, unless one with this content is there. Returns its name by
+/// digest, for `image`. Throws `InvalidSpec`, `ToolError` or `GoogleError`.
+[[nodiscard]] inline std::string build_image(const Job& job, const Progress& progress = to_standard_error) {
+    return detail::images::build(job, detail::settings_of(job), Credentials::from_environment(),
+                                 {{progress}, {detail::Store{}.root()}})
+        .image;
 }
 
 }  // namespace trainspec

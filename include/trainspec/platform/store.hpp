@@ -40,6 +40,7 @@ class Store {
 public:
     explicit Store(const fs::path& root = default_state_folder()) : jobs_{root / "jobs"} {}
 
+    [[nodiscard]] fs::path root() const { return jobs_.parent_path(); }
     [[nodiscard]] fs::path folder(const std::string& id) const { return jobs_ / id; }
 
     /// Takes a new id by making its folder, which only one launcher can do. Variables may be private, and so is it.

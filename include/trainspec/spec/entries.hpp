@@ -29,7 +29,22 @@ enum class Key : unsigned char {
     base_image,
     requirements,
     tensorflow,
+    working_dir,
+    repository,
+    builder,
+    cmake,
+    compiler_image,
+    cache_image,
+    packages,
+    build_packages,
+    libraries,
+    files,
+    attach,
+    commit,
+    staging,
+    clean_environment,
     env,
+    secret,
     label,
     nfs,
     overlay,
@@ -41,14 +56,16 @@ enum class Key : unsigned char {
 inline constexpr const char* key_names[] = {
     "cluster", "name", "image", "command", "args", "timeout", "max_wait", "max_cost", "restart", "nproc", "output_dir",
     "project", "region", "service_account", "network", "encryption_key", "tensorboard", "reservation", "base_image",
-    "requirements", "tensorflow", "env", "label", "nfs", "overlay", "dataset",
+    "requirements", "tensorflow", "working_dir", "repository", "builder", "cmake", "compiler_image", "cache_image", "packages", "build_packages",
+    "libraries", "files", "attach", "commit", "staging", "clean_environment",
+    "env", "secret", "label", "nfs", "overlay", "dataset",
 };
 // clang-format on
 
 constexpr bool is_repeatable(Key key) { return key >= Key::env; }
 
 /// True if the option's first text is a name, by which a later option replaces it.
-constexpr bool is_named(Key key) { return key == Key::env || key == Key::label; }
+constexpr bool is_named(Key key) { return key == Key::env || key == Key::secret || key == Key::label; }
 
 /// One field of an option. An option starts with an entry that has only a number, which its texts follow.
 struct Entry {

@@ -111,7 +111,9 @@ inline Problems check_everywhere(const Job& job, const Settings& settings, const
         if (problem.severity() == Severity::error || !foreign) found.add(problem);
     }
     text_is_text(job, found);
-    names_are_unique(settings.env, "variable", found);
+    std::vector<NamedText> variables = settings.env;
+    variables.insert(variables.end(), settings.secrets.begin(), settings.secrets.end());
+    names_are_unique(variables, "variable", found);
     names_are_unique(settings.labels, "label", found);
     limits_are_sane(settings, found);
     process_count_is_sane(settings, found);

@@ -11,6 +11,7 @@
 #include <trainspec/spec/rules/images.hpp>
 #include <trainspec/spec/rules/names.hpp>
 #include <trainspec/spec/rules/resources.hpp>
+#include <trainspec/spec/secret_reference.hpp>
 
 // The options that `job` takes. A `Literal` parameter takes a string literal, or `runtime(text)`.
 namespace trainspec {
@@ -39,6 +40,9 @@ void add_arguments(Entries& entries, const Part& part) {
     }
 }
 
+/// No template, since every launcher would compile it once for each option.
+inline Entries one_text(Key key, std::string_view text) { return Entries{key}.add(text); }
+
 template <Key key, Arguments... Parts>
 Option<key> make_option(const Parts&... parts) {
     Option<key> option{Entries{key}};
@@ -50,13 +54,13 @@ Option<key> make_option(const Parts&... parts) {
 
 /// The name that people see. Without one, `run` generates one and `render` uses `trainspec-job`.
 [[nodiscard]] inline detail::Option<detail::Key::name> name(detail::Literal<detail::rules::job_name> text) {
-    return detail::make_option<detail::Key::name>(text.text());
+    return {detail::one_text(detail::Key::name, text.text())};
 }
 
-/// The container image, for the platforms that run one.
+/// A ready container image, for the platforms that run one.
 [[nodiscard]] inline detail::Option<detail::Key::image> image(
     detail::Literal<detail::rules::image_reference> reference) {
-    return detail::make_option<detail::Key::image>(reference.text());
+    return {detail::one_text(detail::Key::image, reference.text())};
 }
 
 /// The program and its arguments, which reach it byte for byte. It replaces the image's ENTRYPOINT and CMD.
@@ -75,6 +79,14 @@ template <Arguments... Parts>
 [[nodiscard]] inline detail::Option<detail::Key::env> env(detail::Literal<detail::rules::variable_name> variable,
                                                           std::string_view value) {
     return detail::make_option<detail::Key::env>(variable.text(), value);
+}
+
+/// A variable whose value the job fetches by itself; requests, images and records hold only the reference. That is
+/// `projects/P/secrets/S[/versions/V]` in Secret Manager, `env:NAME`, `file:PATH` or `kubernetes:SECRET/KEY`.
+[[nodiscard]] inline detail::Option<detail::Key::secret> secret(
+    detail::Literal<detail::rules::variable_name> variable,
+    detail::Literal<detail::rules::secret_reference> reference) {
+    return {detail::one_text(detail::Key::secret, variable.text()).add(reference.text())};
 }
 
 /// A label, by which the platform sorts jobs and bills.
@@ -123,28 +135,28 @@ template <Arguments... Parts>
 
 /// The folder that holds the job's `model`, `checkpoints` and `logs` folders: a path, or `gs://bucket/folder`.
 [[nodiscard]] inline detail::Option<detail::Key::output_dir> output_dir(detail::Literal<detail::rules::folder> folder) {
-    return detail::make_option<detail::Key::output_dir>(folder.text());
+    return {detail::one_text(detail::Key::output_dir, folder.text())};
 }
 
 /// The Google Cloud project.
 [[nodiscard]] inline detail::Option<detail::Key::project> project(detail::Literal<detail::rules::project> id) {
-    return detail::make_option<detail::Key::project>(id.text());
+    return {detail::one_text(detail::Key::project, id.text())};
 }
 
 /// The region, if the site does not fix one. Only a site's region is checked against the hardware at compile time.
 [[nodiscard]] inline detail::Option<detail::Key::region> region(detail::Literal<detail::rules::region> id) {
-    return detail::make_option<detail::Key::region>(id.text());
+    return {detail::one_text(detail::Key::region, id.text())};
 }
 
 /// The Google service account that the job runs as.
 [[nodiscard]] inline detail::Option<detail::Key::service_account> service_account(
     detail::Literal<detail::rules::service_account> address) {
-    return detail::make_option<detail::Key::service_account>(address.text());
+    return {detail::one_text(detail::Key::service_account, address.text())};
 }
 
 /// The network to peer with: `projects/NUMBER/global/networks/NAME`.
 [[nodiscard]] inline detail::Option<detail::Key::network> network(detail::Literal<detail::rules::network> resource) {
-    return detail::make_option<detail::Key::network>(resource.text());
+    return {detail::one_text(detail::Key::network, resource.text())};
 }
 
 /// An NFS share for every replica. Vertex AI mounts it at `/mnt/nfs/MOUNT_POINT`.
@@ -157,37 +169,25 @@ template <Arguments... Parts>
 /// The Cloud KMS key for what the job creates: `projects/P/locations/R/keyRings/RING/cryptoKeys/KEY`.
 [[nodiscard]] inline detail::Option<detail::Key::encryption_key> encryption_key(
     detail::Literal<detail::rules::encryption_key> resource) {
-    return detail::make_option<detail::Key::encryption_key>(resource.text());
+    return {detail::one_text(detail::Key::encryption_key, resource.text())};
 }
 
 /// The Vertex AI TensorBoard that receives the `logs` folder: `projects/P/locations/R/tensorboards/ID`.
 [[nodiscard]] inline detail::Option<detail::Key::tensorboard> tensorboard(
     detail::Literal<detail::rules::tensorboard> resource) {
-    return detail::make_option<detail::Key::tensorboard>(resource.text());
+    return {detail::one_text(detail::Key::tensorboard, resource.text())};
 }
 
 /// The reservation that a `Capacity::reserved` job draws on; without it, any that fits.
 [[nodiscard]] inline detail::Option<detail::Key::reservation> reservation(
     detail::Literal<detail::rules::reservation> resource) {
-    return detail::make_option<detail::Key::reservation>(resource.text());
+    return {detail::one_text(detail::Key::reservation, resource.text())};
 }
 
-/// The image that the Dockerfile starts from, in place of the one that suits the hardware.
-[[nodiscard]] inline detail::Option<detail::Key::base_image> base_image(
-    detail::Literal<detail::rules::image_reference> reference) {
-    return detail::make_option<detail::Key::base_image>(reference.text());
-}
-
-/// A pip requirements file for the Dockerfile to install.
-[[nodiscard]] inline detail::Option<detail::Key::requirements> requirements(
-    detail::Literal<detail::rules::file_path> path) {
-    return detail::make_option<detail::Key::requirements>(path.text());
-}
-
-/// The TensorFlow version whose official image the Dockerfile starts from.
-[[nodiscard]] inline detail::Option<detail::Key::tensorflow> tensorflow(
-    detail::Literal<detail::rules::tensorflow_version> version) {
-    return detail::make_option<detail::Key::tensorflow>(version.text());
+/// The folder in which the command runs, and which an image holds as /app. By default, the launcher's own.
+[[nodiscard]] inline detail::Option<detail::Key::working_dir> working_dir(
+    detail::Literal<detail::rules::file_path> folder) {
+    return {detail::one_text(detail::Key::working_dir, folder.text())};
 }
 
 /// A JSON object to lay over the platform's request, for fields that trainspec does not model. No rule checks it.

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include <trainspec/spec/dataset.hpp>
+#include <trainspec/spec/image_options.hpp>
 #include <trainspec/spec/job.hpp>
-#include <trainspec/spec/options.hpp>
 
 namespace trainspec::detail {
 
@@ -55,7 +55,22 @@ struct Settings {
     std::string base_image;
     std::string requirements;
     std::string tensorflow;
+    std::string working_dir;
+    std::string repository;
+    Builder builder = Builder::automatic;
+    std::vector<std::string> cmake;  ///< The target, then arguments.
+    std::string compiler_image;
+    std::string cache_image;
+    std::vector<std::string> packages;
+    std::vector<std::string> build_packages;
+    std::vector<std::string> libraries;
+    std::vector<std::string> files;
+    std::vector<std::string> attach;
+    std::string commit;
+    std::string staging;
+    bool clean_environment = false;
     std::vector<NamedText> env;
+    std::vector<NamedText> secrets;  ///< With their references.
     std::vector<NamedText> labels;
     std::vector<NfsMount> nfs;
     std::vector<NamedText> overlays;  ///< By platform.
@@ -81,7 +96,7 @@ struct TextOption {
     /// Throws `InvalidSpec` if the text is invalid.
     [[nodiscard]] Entries entries(std::string_view text) const {
         check(text);
-        return Entries{key}.add(text);
+        return one_text(key, text);
     }
 };
 
@@ -99,7 +114,38 @@ inline constexpr TextOption text_options[] = {
     {Key::base_image, &Settings::base_image, rules::image_reference},
     {Key::requirements, &Settings::requirements, rules::file_path},
     {Key::tensorflow, &Settings::tensorflow, rules::tensorflow_version},
+    {Key::working_dir, &Settings::working_dir, rules::file_path},
+    {Key::repository, &Settings::repository, rules::image_repository},
+    {Key::compiler_image, &Settings::compiler_image, rules::image_reference},
+    {Key::cache_image, &Settings::cache_image, rules::image_reference},
+    {Key::commit, &Settings::commit, rules::revision},
+    {Key::staging, &Settings::staging, rules::folder},
 };
+
+/// An option that is a list of any texts.
+struct ListOption {
+    Key key;
+    std::vector<std::string> Settings::*field;
+
+    [[nodiscard]] Entries entries(const std::vector<std::string>& texts) const {
+        Entries all{key};
+        add_arguments(all, texts);
+        return all;
+    }
+};
+
+inline constexpr ListOption list_options[] = {
+    {Key::command, &Settings::command},
+    {Key::args, &Settings::args},
+    {Key::cmake, &Settings::cmake},
+    {Key::packages, &Settings::packages},
+    {Key::build_packages, &Settings::build_packages},
+    {Key::libraries, &Settings::libraries},
+    {Key::files, &Settings::files},
+    {Key::attach, &Settings::attach},
+};
+
+inline constexpr std::string_view builder_names[] = {"automatic", "docker", "podman", "buildah", "cloud_build"};
 
 constexpr std::string_view name_of(Key key) { return key_names[static_cast<int>(key)]; }
 
@@ -160,10 +206,11 @@ inline void add_dataset(std::vector<Dataset>& datasets, const std::vector<std::s
 
 inline Settings settings_of(const Job& job) {
     Settings settings;
-    for (auto& [key, number, texts] : given_options(job)) {
+    for (const auto& [key, number, texts] : given_options(job)) {
         switch (key) {
-            case Key::command: settings.command = std::move(texts); break;
-            case Key::args: settings.args = std::move(texts); break;
+            case Key::builder: settings.builder = static_cast<Builder>(number); break;
+            case Key::clean_environment: settings.clean_environment = true; break;
+            case Key::secret: settings.secrets.push_back({texts[0], texts[1]}); break;
             case Key::timeout: settings.timeout = std::chrono::seconds{number}; break;
             case Key::max_wait: settings.max_wait = std::chrono::seconds{number}; break;
             case Key::restart: settings.restart = static_cast<Restart>(number); break;
@@ -177,6 +224,9 @@ inline Settings settings_of(const Job& job) {
             default:
                 for (const TextOption& option : text_options) {
                     if (option.key == key) settings.*option.field = texts[0];
+                }
+                for (const ListOption& option : list_options) {
+                    if (option.key == key) settings.*option.field = texts;
                 }
         }
     }

@@ -23,8 +23,8 @@ inline std::string job_id(std::string_view name) {
 
 inline Json replica_config(const Checked& shape, Role role, const Settings& settings) {
     const Hardware hardware = shape.hardware(role);
-    Json config = {{"imageUri", settings.image}};
-    if (!settings.command.empty()) config["containerCommand"] = settings.command;
+    Json config = {{"imageUri", images::is_built(settings) ? settings.repository : settings.image}};
+    if (!settings.command.empty()) config["containerCommand"] = images::container_command(settings);
     if (hardware.accelerator != Accelerator::none) {
         config["acceleratorConfig"] = {{"type", catalog::facts_of(hardware.accelerator).google_name.view()},
                                        {"count", std::to_string(hardware.accelerator_count)}};

@@ -4,6 +4,7 @@
 
 #include <trainspec/format/overlay.hpp>
 #include <trainspec/google/rules.hpp>
+#include <trainspec/image/rules.hpp>
 
 namespace trainspec::detail::ai_platform {
 
@@ -16,6 +17,8 @@ inline void options_have_a_field(const Settings& settings, Problems& found) {
         }
     };
     refuse_if(!settings.env.empty(), "env");
+    refuse_if(!settings.secrets.empty(), "secret");
+    refuse_if(!settings.attach.empty(), "attach");
     refuse_if(!settings.datasets.empty(), "dataset");
     refuse_if(settings.nproc != 1, "nproc");
     refuse_if(settings.max_cost.has_value(), "max_cost");
@@ -33,6 +36,7 @@ inline void tpu_has_a_version(const Job& job, const Settings& settings, Problems
 
 inline Problems check(const Job& job, const Settings& settings) {
     Problems found = rules::check_for_google(job, settings, sites::ai_platform);
+    images::container_can_start(job, settings, "AI Platform", found);
     options_have_a_field(settings, found);
     tpu_has_a_version(job, settings, found);
     rules::overlays_are_objects(settings, on::ai_platform, found);

@@ -12,8 +12,10 @@
 #include <vector>
 
 #include <trainspec/platform/backend.hpp>
+#include <trainspec/platform/local/clean_environment.hpp>
 #include <trainspec/platform/local/keeper.hpp>
 #include <trainspec/platform/local/rules.hpp>
+#include <trainspec/platform/secrets.hpp>
 
 namespace trainspec::detail::local {
 
@@ -80,9 +82,18 @@ private:
 
     [[nodiscard]] fs::path make_output_folder(const std::string& id, const Settings& settings) const {
         const bool is_local = !settings.output_dir.empty() && !is_uri(settings.output_dir);
-        fs::path output = is_local ? fs::absolute(settings.output_dir).lexically_normal() : file(id, "output");
+        fs::path output =
+            is_local ? (images::working_folder(settings) / settings.output_dir).lexically_normal() : file(id, "output");
         for (const OutputFolder& folder : output_folders) make_folders(output / folder.name);
         return output;
+    }
+
+    /// `programs` is the folder of a Python that was made for the job, if any.
+    static std::vector<std::string> local_command(const Settings& settings, const fs::path& programs) {
+        std::vector<std::string> argv = settings.argv();
+        if (programs.empty()) return images::interpreted_here(argv, images::working_folder(settings));
+        if (images::is_python(argv[0])) argv[0] = programs / "python";
+        return images::interpreted(argv, programs / "python");
     }
 
     [[nodiscard]] Submission start(const std::string& id, const Job& job, const Settings& settings,
@@ -95,9 +106,20 @@ private:
 
         const fs::path output = make_output_folder(id, settings);
         const std::vector<Replica> replicas = make_replicas(job.cluster());
-        const Launch launch{settings.argv(),       replicas,         {replicas, settings, id, output},
-                            settings.nproc,        settings.timeout, options.grace,
-                            file(id, "output.log")};
+        const std::vector<NamedText> secrets = resolve_secrets(settings.secrets, images::working_folder(settings));
+        const bool has_own_python =
+            settings.clean_environment && (images::runs_python(settings) || !settings.requirements.empty());
+        const fs::path programs = has_own_python ? make_python(settings, file(id, "python"), options.monitor) : "";
+        const Environment inherited = settings.clean_environment ? bare_environment(programs) : this_environment();
+        const Launch launch{.argv = local_command(settings, programs),
+                            .replicas = replicas,
+                            .environments = {replicas, settings, id, output, inherited, secrets},
+                            .nproc = settings.nproc,
+                            .timeout = settings.timeout,
+                            .grace = options.grace,
+                            .log = file(id, "output.log"),
+                            .directory = settings.working_dir,
+                            .secrets = secrets};
 
         Record record = new_record(id, job, settings, on::local);
         record.status.state = State::running;
@@ -108,6 +130,8 @@ private:
             record.status = outcome;
             record.ended = timestamp();
             store_.save(record);
+            std::error_code ignored;
+            fs::remove_all(file(id, "python"), ignored);
         });
         return {std::move(record), std::move(lifeline.writer)};
     }

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include <trainspec/detail/files.hpp>
+#include <trainspec/detail/split.hpp>
 #include <trainspec/platform/backend.hpp>
 
 // A local job's log is one file of prefixed lines. A slow reader therefore never holds up a replica.
@@ -21,13 +22,24 @@ namespace trainspec::detail::local {
 
 class LogWriter {
 public:
-    explicit LogWriter(const fs::path& path) : file_{open_file(path, O_WRONLY | O_APPEND)} {}
+    LogWriter(const fs::path& path, const std::vector<NamedText>& secrets)
+        : file_{open_file(path, O_WRONLY | O_APPEND)} {
+        for (const NamedText& secret : secrets) {
+            // Line by line, since each gets a prefix. Hiding a shorter one, such as a key file's brace, would ruin the
+            // log.
+            for (const std::string_view line : split(secret.value, '\n')) {
+                if (trimmed(line).size() >= 4) hidden_.emplace_back(trimmed(line));
+            }
+        }
+        std::sort(hidden_.begin(), hidden_.end(),
+                  [](const std::string& a, const std::string& b) { return a.size() > b.size(); });
+    }
 
     /// A log that cannot be written does not stop the training. The job's status tells of it.
     void write(std::string_view lines) {
         if (!failure_.empty()) return;
         try {
-            write_all(file_.get(), lines, "the log");
+            write_all(file_.get(), hidden_.empty() ? lines : std::string_view{masked(std::string{lines})}, "the log");
         } catch (const std::system_error& error) {
             failure_ = "the log is incomplete: " + error.code().message();
         }
@@ -37,6 +49,15 @@ public:
     [[nodiscard]] const std::string& failure() const { return failure_; }
 
 private:
+    [[nodiscard]] std::string masked(std::string lines) const {
+        for (const std::string& secret : hidden_) {
+            for (std::size_t at = 0; (at = lines.find(secret, at)) != std::string::npos; at += 3)
+                lines.replace(at, secret.size(), "***");
+        }
+        return lines;
+    }
+
+    std::vector<std::string> hidden_;
     Descriptor file_;
     std::string failure_;
 };

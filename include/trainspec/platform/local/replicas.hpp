@@ -11,6 +11,7 @@
 #include <trainspec/detail/files.hpp>
 #include <trainspec/detail/json.hpp>
 #include <trainspec/detail/ports.hpp>
+#include <trainspec/image/program.hpp>
 #include <trainspec/spec/settings.hpp>
 #include <trainspec/task/process_environment.hpp>
 
@@ -51,15 +52,16 @@ inline constexpr OutputFolder output_folders[] = {
 class ReplicaEnvironments {
 public:
     ReplicaEnvironments(const std::vector<Replica>& replicas, const Settings& settings, const std::string& id,
-                        const fs::path& output)
-        : shared_{this_environment()}, own_{settings.env}, id_{id}, alone_{replicas.size() == 1} {
+                        const fs::path& output, Environment inherited, const std::vector<NamedText>& secrets)
+        : shared_{std::move(inherited)}, own_{settings.env}, id_{id}, alone_{replicas.size() == 1} {
+        own_.insert(own_.end(), secrets.begin(), secrets.end());
         // The launcher may itself run inside a job, whose place in its cluster is not this job's.
         for (const char* name : {"TF_CONFIG", "LOCAL_RANK", "LOCAL_WORLD_SIZE", "GROUP_RANK", "GROUP_WORLD_SIZE",
                                  "OMPI_COMM_WORLD_RANK", "TRAINSPEC_LAUNCHER"}) {
             shared_.erase(name);
         }
         for (const auto& [name, path, uri] : settings.datasets) {
-            shared_[dataset_variable(name)] = path.empty() ? uri : fs::absolute(path).string();
+            shared_[dataset_variable(name)] = path.empty() ? uri : (images::working_folder(settings) / path).string();
         }
         shared_.emplace("PYTHONUNBUFFERED", "1");  // Through a pipe, Python would hold its output back.
 

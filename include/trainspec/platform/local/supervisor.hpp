@@ -38,6 +38,8 @@ struct Launch {
     std::optional<std::chrono::seconds> timeout;
     std::chrono::milliseconds grace;
     fs::path log;
+    std::string directory;
+    std::vector<NamedText> secrets;  ///< With their values, which the log must not hold.
 };
 
 /// The descriptors by which a supervisor hears of the world.
@@ -50,7 +52,7 @@ struct Lines {
 /// Runs a job's replicas to the end. It needs a process of its own, since it takes every child there for the job's.
 class Supervisor {
 public:
-    Supervisor(const Launch& launch, Lines lines) : launch_{launch}, lines_{lines}, log_{launch.log} {}
+    Supervisor(const Launch& launch, Lines lines) : launch_{launch}, lines_{lines}, log_{launch.log, launch.secrets} {}
 
     /// When it returns, no process of the job is left.
     Status run() {
@@ -107,7 +109,8 @@ private:
                                          .environment = std::move(environment),
                                          .output = output,
                                          .errors = output,
-                                         .own_group = true});
+                                         .own_group = true,
+                                         .directory = launch_.directory});
             ::fcntl(pipe.reader.get(), F_SETFL, O_NONBLOCK);
             children_.push_back(
                 {name, replica.role == Role::chief, process, std::move(pipe.reader), LineSplitter{'[' + name + "] "}});

@@ -12,7 +12,9 @@
 
 #include <trainspec/google/logging.hpp>
 #include <trainspec/google/project.hpp>
+#include <trainspec/image/build.hpp>
 #include <trainspec/platform/backend.hpp>
+#include <trainspec/platform/vertex/attachments.hpp>
 #include <trainspec/platform/vertex/render.hpp>
 #include <trainspec/platform/vertex/replies.hpp>
 #include <trainspec/platform/vertex/service.hpp>
@@ -25,29 +27,29 @@ class VertexClient final : public Client {
 public:
     explicit VertexClient(Store store) : store_{std::move(store)} {}
 
-    Submission submit(const Job& job, const SubmitOptions& /*options*/) override {
+    Submission submit(const Job& job, const SubmitOptions& options) override {
         Settings settings = settings_of(job);
-        throw_errors(check(job, settings));
-        if (settings.project.empty()) settings.project = google::default_project();
-        if (settings.project.empty()) {
-            throw InvalidSpec{
-                "[project-missing] Vertex AI needs a project; add project(...) or --project, or set "
-                "GOOGLE_CLOUD_PROJECT"};
-        }
-        rules::project(settings.project);
         const std::string region = region_of(job, settings);
         settings.region = region.empty() ? default_google_region : region;
         throw_errors(check(job, settings));
+        settings.project = google::project_for(settings, "Vertex AI");
+        options.monitor.tell(describe(hourly_cost_at(job, settings, sites::vertex)));
+
+        const images::Built image =
+            images::obtain(job, settings, credentials_, {options.monitor, {store_.root()}, options.command});
+        const Delivery delivery{image.image, upload_attachments(settings, credentials_, options.monitor)};
+        options.monitor.check();
 
         Record record = new_record(store_.claim_id(), job, settings, on::vertex);
         // Ids are unique only within one state folder.
         const std::string tag = fmt::format("{}-{:08x}", record.id, std::random_device{}());
         record.details = {{"project", settings.project}, {"region", settings.region}, {"tag", tag}};
+        image.describe(record.details);
         settings.name = record.name;
         bool may_exist = false;
         try {
             store_.save(record);
-            return {updated(record, service(record).create(request(job, settings), tag, may_exist)), {}};
+            return {updated(record, service(record).create(request(job, settings, delivery), tag, may_exist)), {}};
         } catch (const std::exception& error) {
             if (may_exist) {
                 throw std::runtime_error{

@@ -48,17 +48,42 @@ inline Json machine_spec(const Hardware& hardware) {
     return spec;
 }
 
-/// Vertex AI starts one process in a container, so trainspec's own command starts the others there.
-inline std::vector<std::string> container_command(const Settings& settings) {
-    if (settings.nproc == 1) return settings.command;
-    std::vector<std::string> words{"trainspec", "spawn", "--nproc", std::to_string(settings.nproc), "--"};
-    words.insert(words.end(), settings.command.begin(), settings.command.end());
+/// What is known only once a job's files have been sent. A request that is only printed has stand-ins.
+struct Delivery {
+    std::string image;
+    std::vector<std::string> attached;  ///< Where each attached file is mounted.
+
+    static Delivery foreseen(const Settings& settings) {
+        Delivery delivery{images::is_built(settings) ? settings.repository : settings.image, {}};
+        for (std::size_t i = 0; i != settings.attach.size(); ++i) {
+            delivery.attached.push_back("/gcs/" + images::normal_path(settings.staging.substr(5)) + "/attached/SHA256");
+        }
+        return delivery;
+    }
+};
+
+/// A shell puts the attached files in place and then becomes the program, so it needs nothing else of the image.
+inline std::vector<std::string> command_with_attachments(const Settings& settings, const Delivery& delivery) {
+    std::vector<std::string> words;
+    if (!settings.attach.empty()) {
+        words = {
+            "sh", "-c",
+            R"(while [ "$1" != -- ]; do mkdir -p "${2%/*}" && rm -f "$2" && cp "$1" "$2" && chmod +x "$2" || exit; shift 2; done; )"
+            R"(shift; exec "$@")",
+            "sh"};
+        for (std::size_t i = 0; i != settings.attach.size(); ++i) {
+            words.insert(words.end(), {delivery.attached[i], "./" + images::normal_path(settings.attach[i])});
+        }
+        words.emplace_back("--");
+    }
+    const std::vector<std::string> own = images::container_command(settings);
+    words.insert(words.end(), own.begin(), own.end());
     return words;
 }
 
-inline Json container_spec(const Settings& settings) {
-    Json spec = {{"imageUri", settings.image}};
-    if (!settings.command.empty()) spec["command"] = container_command(settings);
+inline Json container_spec(const Settings& settings, const Delivery& delivery) {
+    Json spec = {{"imageUri", delivery.image}};
+    if (!settings.command.empty()) spec["command"] = command_with_attachments(settings, delivery);
     if (!settings.args.empty()) spec["args"] = settings.args;
     for (const auto& [name, value] : variables_of(settings)) {
         spec["env"].push_back({{"name", name}, {"value", quote_value(value)}});
@@ -66,7 +91,7 @@ inline Json container_spec(const Settings& settings) {
     return spec;
 }
 
-inline Json pool_spec(const Checked& shape, Role role, const Settings& settings) {
+inline Json pool_spec(const Checked& shape, Role role, const Settings& settings, const Json& container) {
     const Hardware hardware = shape.hardware(role);
     Json pool = {{"machineSpec", machine_spec(hardware)}, {"replicaCount", std::to_string(shape.replicas(role))}};
 
@@ -83,7 +108,7 @@ inline Json pool_spec(const Checked& shape, Role role, const Settings& settings)
         pool["containerSpec"] = {{"imageUri", reduction_server_image}};
         return pool;
     }
-    pool["containerSpec"] = container_spec(settings);
+    pool["containerSpec"] = container;
     for (const auto& [server, path, mount_point] : settings.nfs) {
         pool["nfsMounts"].push_back({{"server", server}, {"path", path}, {"mountPoint", mount_point}});
     }
@@ -91,13 +116,13 @@ inline Json pool_spec(const Checked& shape, Role role, const Settings& settings)
 }
 
 /// Pools go by position, and an empty object skips one.
-inline Json pool_specs(const Checked& shape, const Settings& settings) {
+inline Json pool_specs(const Checked& shape, const Settings& settings, const Json& container) {
     Json pools = Json::array();
     for (const Role role : roles) {
         if (shape.replicas(role) == 0) continue;
         const auto position = static_cast<std::size_t>(role == Role::reduction_server ? Role::parameter_server : role);
         while (pools.size() <= position) pools.push_back(Json::object());
-        pools[position] = pool_spec(shape, role, settings);
+        pools[position] = pool_spec(shape, role, settings, container);
     }
     return pools;
 }
@@ -115,11 +140,11 @@ inline Json scheduling(const Job& job, const Settings& settings) {
     return spec;
 }
 
-inline Json request(const Job& job, const Settings& settings) {
-    throw_errors(check(job, settings));
+/// The job must have passed `check`.
+inline Json request(const Job& job, const Settings& settings, const Delivery& delivery) {
     const Checked shape = Gate::admit(job.cluster(), site_for(job, settings, sites::vertex));
 
-    Json spec = {{"workerPoolSpecs", pool_specs(shape, settings)}};
+    Json spec = {{"workerPoolSpecs", pool_specs(shape, settings, container_spec(settings, delivery))}};
     if (Json timing = scheduling(job, settings); !timing.is_null()) spec["scheduling"] = std::move(timing);
     if (!settings.output_dir.empty()) spec["baseOutputDirectory"] = {{"outputUriPrefix", settings.output_dir}};
     if (!settings.service_account.empty()) spec["serviceAccount"] = settings.service_account;
@@ -138,7 +163,9 @@ namespace render {
 
 /// The body of Vertex AI's `customJobs.create`. Throws `InvalidSpec` if Vertex AI would refuse the job.
 [[nodiscard]] inline nlohmann::json vertex(const Job& job) {
-    return detail::vertex::request(job, detail::settings_of(job));
+    const detail::Settings settings = detail::settings_of(job);
+    detail::throw_errors(detail::vertex::check(job, settings));
+    return detail::vertex::request(job, settings, detail::vertex::Delivery::foreseen(settings));
 }
 
 }  // namespace render

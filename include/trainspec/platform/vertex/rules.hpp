@@ -10,6 +10,7 @@
 #include <trainspec/detail/durations.hpp>
 #include <trainspec/format/overlay.hpp>
 #include <trainspec/google/rules.hpp>
+#include <trainspec/image/rules.hpp>
 
 namespace trainspec::detail::vertex {
 
@@ -30,13 +31,16 @@ inline void datasets_are_mounted(const Settings& settings, Problems& found) {
     }
 }
 
-inline void processes_can_be_started(const Settings& settings, Problems& found) {
-    if (settings.nproc == 1) return;
-    if (settings.command.empty()) {
-        found.error("command-missing", "nproc starts the job's command, and the job has none; add command(...)");
-    } else {
-        found.warning("vertex-nproc",
-                      "nproc runs trainspec spawn in the container, so the image needs trainspec on its PATH");
+inline void attachments_can_travel(const Settings& settings, Problems& found) {
+    if (settings.attach.empty() || settings.staging.starts_with("gs://")) return;
+    found.error("staging", "attached files reach Vertex AI through Cloud Storage; add staging(\"gs://BUCKET/FOLDER\")");
+}
+
+inline void secrets_are_in_reach(const Settings& settings, Problems& found) {
+    for (const auto& [name, reference] : settings.secrets) {
+        if (place_of_secret(reference).vault != Vault::kubernetes) continue;
+        found.error("secret-place",
+                    "the secret {} is in Kubernetes, out of Vertex AI's reach; keep it in Secret Manager", name);
     }
 }
 
@@ -138,7 +142,9 @@ inline Problems check(const Job& job, const Settings& settings) {
     Problems found = rules::check_for_google(job, settings, sites::vertex);
     variables_suit_vertex(settings, found);
     datasets_are_mounted(settings, found);
-    processes_can_be_started(settings, found);
+    images::container_can_start(job, settings, "Vertex AI", found);
+    attachments_can_travel(settings, found);
+    secrets_are_in_reach(settings, found);
     arguments_are_short_enough(settings, found);
     dollars_are_unambiguous(settings, found);
     timeout_suits_the_capacity(settings, job.cluster().cluster().capacity(), found);

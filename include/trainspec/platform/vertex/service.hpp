@@ -37,15 +37,13 @@ public:
         const std::string url = jobs_ + "?filter=" + http::quote(std::string{"labels."} + tag_label + '=' + tag);
         const std::string tag_place = std::string{"/labels/"} + tag_label;
         std::vector<Json> found;
-        std::string token;
-        do {
-            const Json page = google::call(credentials_, token.empty() ? url : url + "&pageToken=" + http::quote(token),
-                                           {}, "cannot list the jobs");
-            for (const Json& job : page.value("customJobs", Json::array())) {
+        google::for_each_page(
+            url,
+            [this](const std::string& page) { return google::call(credentials_, page, {}, "cannot list the jobs"); },
+            "customJobs",
+            [&](const Json& job) {
                 if (google::text_at(job, tag_place.c_str()) == tag) found.push_back(job);
-            }
-            token = google::text_at(page, "/nextPageToken");
-        } while (!token.empty());
+            });
         return found;
     }
 

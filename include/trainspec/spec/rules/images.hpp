@@ -88,4 +88,11 @@ constexpr void image_reference(std::string_view text) {
     }
 }
 
+constexpr void image_repository(std::string_view text) {
+    image_reference(text);
+    if (const ImageParts parts = split_image(text); !parts.tag.empty() || !parts.digest.empty()) {
+        refuse("[image] a built image is tagged by its content; drop the tag from the repository", text);
+    }
+}
+
 }  // namespace trainspec::detail::rules

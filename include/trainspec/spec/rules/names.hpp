@@ -87,6 +87,12 @@ constexpr void file_path(std::string_view text) {
     }
 }
 
+constexpr void revision(std::string_view text) {
+    if (text.empty() || text[0] == '-' || has_control(text)) {
+        refuse("[commit] a commit is given as git takes it; write a hash, a branch, a tag or HEAD", text);
+    }
+}
+
 /// `2.19.1`, `2.3.0-rc0` or `2.4.0-dev20200801`.
 constexpr void tensorflow_version(std::string_view text) {
     std::size_t at = 0;

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <trainspec/cli/interrupts.hpp>
+#include <trainspec/cli/job_flags.hpp>
+#include <trainspec/image/build.hpp>
+#include <trainspec/task/processes.hpp>
+
+namespace trainspec::detail::cli {
+
+class BuildVerb {
+public:
+    static Action define(CLI::App& flags, const Invocation& invocation) {
+        const auto verb = std::make_shared<BuildVerb>();
+        add_job_file(flags, verb->file_);
+        flags.add_option("--context-to", verb->archive_, "Only write what the builder would get, as a .tar.gz file")
+            ->type_name("FILE");
+        verb->job_.add_to(flags, invocation);
+        return [verb](const Invocation& given) { return verb->run(given); };
+    }
+
+private:
+    [[nodiscard]] int run(const Invocation& invocation) const {
+        const Console& console = invocation.console;
+        const Job job = finish(job_.draft(invocation, file_, sites::any));
+        const Settings settings = settings_of(job);
+        if (!report(images::check(job, settings), console)) return exit_failure;
+
+        const SignalQueue signals{heeded({SIGINT, SIGTERM, SIGHUP}), true};
+        images::Workshop workshop{monitor_for(console, signals), {Store{}.root()}, this_program()};
+        if (!archive_.empty()) {
+            workshop.withheld.push_back(fs::absolute(archive_));
+            const images::Source source{job, settings, workshop};
+            images::pack(source.context(), images::Archive::tarball(archive_), workshop.monitor);
+            return exit_success;
+        }
+        const images::Built built = images::build(job, settings, Credentials::from_environment(), workshop);
+        Json details;
+        built.describe(details);
+        console.out.write(console.json ? to_text(details) : built.image + '\n');
+        return exit_success;
+    }
+
+    std::string file_;
+    std::string archive_;
+    JobFlags job_;
+};
+
+}  // namespace trainspec::detail::cli

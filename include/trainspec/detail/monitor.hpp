@@ -1,0 +1,86 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <cstdio>
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <utility>
+
+#include <fmt/format.h>
+
+namespace trainspec {
+
+/// Takes one line of news at a time, such as an upload's progress or a build's log.
+using Progress = std::function<void(std::string_view line)>;
+
+/// The usual `Progress`.
+inline void to_standard_error(std::string_view line) {
+    static_cast<void>(std::fprintf(stderr, "%s\n", std::string{line}.c_str()));
+}
+
+namespace detail {
+
+/// The user asked to stop. It is thrown, so that whatever was under way is cleaned up.
+class Interrupted : public std::runtime_error {
+public:
+    Interrupted() : std::runtime_error{"interrupted"} {}
+};
+
+/// The user, as long work sees them.
+struct Monitor {
+    Progress progress = to_standard_error;
+    std::function<bool()> wants_to_stop = {};
+
+    void tell(std::string_view line) const {
+        if (progress) progress(line);
+    }
+
+    /// Throws `Interrupted` if it is time to stop.
+    void check() const {
+        if (wants_to_stop && wants_to_stop()) throw Interrupted{};
+    }
+};
+
+inline std::string format_size(std::uint64_t bytes) {
+    auto amount = static_cast<double>(bytes);
+    for (const char* unit : {"bytes", "kB", "MB", "GB"}) {
+        if (amount < 1000) return fmt::format("{:.{}f} {}", amount, bytes < 1000 ? 0 : 1, unit);
+        amount /= 1000;
+    }
+    return fmt::format("{:.1f} TB", amount);
+}
+
+/// Tells how far a transfer has come: at its start, at each further tenth, and at least twice a minute.
+class Gauge {
+public:
+    Gauge(const Monitor& monitor, std::string doing, std::uint64_t total)
+        : monitor_{monitor}, doing_{std::move(doing)}, total_{total} {
+        monitor_.tell(fmt::format("{} ({})", doing_, format_size(total_)));
+    }
+
+    void advance(std::uint64_t bytes) {
+        monitor_.check();
+        done_ += bytes;
+        const std::uint64_t percent = done_ >= total_ ? 100 : done_ * 100 / total_;
+        const auto now = std::chrono::steady_clock::now();
+        if (percent / 10 == told_percent_ / 10 && now < told_at_ + std::chrono::seconds{30}) return;
+        monitor_.tell(fmt::format("{}: {}%", doing_, percent));
+        told_percent_ = percent;
+        told_at_ = now;
+    }
+
+private:
+    const Monitor& monitor_;
+    std::string doing_;
+    std::uint64_t total_;
+    std::uint64_t done_ = 0;
+    std::uint64_t told_percent_ = 0;
+    std::chrono::steady_clock::time_point told_at_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace detail
+}  // namespace trainspec

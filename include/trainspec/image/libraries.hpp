@@ -1,0 +1,73 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include <trainspec/detail/tool.hpp>
+#include <trainspec/image/base.hpp>
+#include <trainspec/image/elf.hpp>
+#include <trainspec/image/library_kinds.hpp>
+#include <trainspec/spec/problems.hpp>
+
+// Finds the shared libraries of a program on this machine, by asking its loader.
+
+namespace trainspec::detail::images {
+
+/// Each file, by the name that programs ask for.
+using Libraries = std::map<std::string, fs::path>;
+
+/// Refuses a compiled file that the job's machines cannot run. Returns nothing for a script.
+inline std::optional<Binary> binary_for(Architecture wanted, const fs::path& file) {
+    const std::optional<Binary> binary = read_binary(file);
+    if (!binary || binary->architecture == wanted) return binary;
+    throw InvalidSpec{
+        fmt::format("[image-architecture] the job's machines are {}, and {} is built for {}; build it for them, as "
+                    "cmake(TARGET) does",
+                    platform_of(wanted), shown(file.native()),
+                    binary->architecture ? platform_of(*binary->architecture) : "another system")};
+}
+
+/// All that the file needs, directly or not, but for NVIDIA's driver.
+inline Libraries libraries_of(const fs::path& file) {
+    Tool ldd{{"ldd", fs::absolute(file)}};
+    ldd.environment.erase("LD_PRELOAD");
+    ldd.environment["LC_ALL"] = "C";
+    const std::string listing = run_tool(ldd).output_or("cannot list the libraries of " + shown(file.native()) +
+                                                        ", which must be static if it is cross-compiled");
+    Libraries found;
+    // "NAME => PATH (ADDRESS)", "NAME => not found", or for the loader "PATH (ADDRESS)".
+    for (std::string_view line : split(listing, '\n')) {
+        line = trimmed(line.substr(0, line.rfind(" (0x")));
+        const std::size_t arrow = line.find(" => ");
+        const std::string name = fs::path{line.substr(0, arrow)}.filename();
+        const std::string_view path = arrow == std::string_view::npos ? line : line.substr(arrow + 4);
+        if (is_among(name, driver_libraries)) continue;
+        if (path == "not found") {
+            throw InvalidSpec{fmt::format(
+                "[image-library] {} needs {}, which is not on this machine; add its folder to LD_LIBRARY_PATH",
+                shown(file.native()), shown(name))};
+        }
+        if (path.find('/') != std::string_view::npos) found[name] = path;
+    }
+    return found;
+}
+
+/// A library by its path from `root` or, as the loader seeks it, by its bare name.
+inline fs::path find_library(const std::string& name, const fs::path& root) {
+    if (fs::is_regular_file(root / name)) return root / name;
+    const std::string folders = lookup("LD_LIBRARY_PATH").value_or("");
+    for (const std::string_view folder : split(folders, ':')) {
+        if (fs::path file = fs::path{folder} / name; !folder.empty() && fs::is_regular_file(file)) return file;
+    }
+    // "\tNAME (ABI) => PATH", the native one first.
+    const std::string cache = run_tool({{find_program("ldconfig").value_or("/sbin/ldconfig"), "-p"}}).output;
+    if (const std::size_t row = cache.find('\t' + name + " ("); row != std::string::npos) {
+        const std::size_t path = cache.find(" => ", row) + 4;
+        return cache.substr(path, cache.find('\n', path) - path);
+    }
+    throw InvalidSpec{
+        fmt::format("[image-library] there is no library {} on this machine; give its path", shown(name))};
+}
+
+}  // namespace trainspec::detail::images

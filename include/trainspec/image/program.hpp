@@ -1,0 +1,102 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <trainspec/spec/settings.hpp>
+
+// What a job's command runs. /app stands for the working folder, so that one command runs here and in the image.
+
+namespace trainspec::detail::images {
+
+inline bool is_python(const std::filesystem::path& program) {
+    const std::string name = program.filename();
+    return name.starts_with("python") && name.find_first_not_of("0123456789.", 6) == std::string::npos;
+}
+
+inline bool is_notebook(std::string_view word) { return word.ends_with(".ipynb"); }
+inline bool is_script(std::string_view word) { return word.ends_with(".py") || is_notebook(word); }
+inline bool runs_python(const Settings& settings) {
+    return is_python(settings.command[0]) || is_script(settings.command[0]);
+}
+
+/// A script or notebook with its interpreter before it; any other command as it is.
+inline std::vector<std::string> interpreted(std::vector<std::string> command, const std::string& python) {
+    if (is_notebook(command[0])) {
+        // IPython runs the cells as they are, magics and shell lines too.
+        command.insert(command.begin(), {python, "-m", "IPython", "--"});
+    } else if (is_script(command[0])) {
+        command.insert(command.begin(), python);
+    }
+    return command;
+}
+
+/// The same outside a container, where a script that can start by itself does so.
+inline std::vector<std::string> interpreted_here(const std::vector<std::string>& command,
+                                                 const std::filesystem::path& folder) {
+    const std::filesystem::path file = folder / command[0];
+    if (!is_script(command[0]) || ::access(file.c_str(), F_OK) != 0) return command;
+    const bool starts_itself =
+        !is_notebook(command[0]) && command[0].find('/') != std::string::npos && ::access(file.c_str(), X_OK) == 0;
+    return starts_itself ? command : interpreted(command, "python3");
+}
+
+/// What a notebook needs beyond its own requirements.
+inline std::vector<std::string> notebook_packages() { return {"ipython==8.12.3", "nbformat==5.10.4"}; }
+
+/// Where an executable lies in the image: where the command looks for it.
+inline std::string place_in_image(const std::filesystem::path& program) {
+    if (program.is_absolute()) return program;
+    return (program.has_parent_path() ? "/app/" : "/usr/local/bin/") + program.lexically_normal().string();
+}
+
+/// Without a final slash, and empty for the folder itself.
+inline std::string normal_path(const std::filesystem::path& path) {
+    std::string normal = path.lexically_normal();
+    if (normal.size() > 1 && normal.ends_with('/')) normal.pop_back();
+    return normal == "." ? "" : normal;
+}
+
+/// The folder that the job's relative paths start at.
+inline std::filesystem::path working_folder(const Settings& settings) {
+    return settings.working_dir.empty() ? std::filesystem::current_path()
+                                        : std::filesystem::absolute(settings.working_dir);
+}
+
+inline bool is_built(const Settings& settings) { return settings.image.empty() && !settings.repository.empty(); }
+
+/// Whether the container starts with `trainspec spawn`.
+inline bool needs_trainspec(const Settings& settings) {
+    for (const NamedText& secret : settings.secrets) {
+        if (place_of_secret(secret.value).vault != Vault::kubernetes) return true;
+    }
+    return settings.nproc != 1;
+}
+
+/// The command for the container. A platform starts one process there and knows none of trainspec's secrets, so
+/// trainspec's own command does the rest.
+inline std::vector<std::string> container_command(const Settings& settings) {
+    if (settings.command.empty()) return {};
+    std::vector<std::string> words;
+    if (needs_trainspec(settings)) {
+        words = {"trainspec", "spawn"};
+        if (settings.nproc != 1) words.insert(words.end(), {"--nproc", std::to_string(settings.nproc)});
+        for (const auto& [name, reference] : settings.secrets) {
+            if (place_of_secret(reference).vault == Vault::kubernetes) continue;
+            words.insert(words.end(), {"--secret", std::string{name}.append("=").append(reference)});
+        }
+        words.emplace_back("--");
+    }
+    std::vector<std::string> own = settings.command;
+    if (is_built(settings) && is_python(own[0]) && settings.base_image.empty() && own[0] != "python3")
+        own[0] = "python";
+    if (is_built(settings)) own = interpreted(own, "python");
+    words.insert(words.end(), own.begin(), own.end());
+    return words;
+}
+
+}  // namespace trainspec::detail::images
