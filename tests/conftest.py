@@ -6,11 +6,11 @@ from harness import IN_BED, Command, processes_marked
 
 def pytest_collection_modifyitems(items):
     """See whole_file_in_bed."""
-    items[:] = [
-        item
-        for item in items
-        if not hasattr(item.module, "test_in_the_bed") or IN_BED != (item.name == "test_in_the_bed")
-    ]
+    for item in list(items):
+        if hasattr(item.module, "test_in_the_bed") and IN_BED == (item.name == "test_in_the_bed"):
+            items.remove(item)
+        elif item.name == "test_in_the_bed":
+            item.fixturenames.clear()
 
 
 @pytest.fixture

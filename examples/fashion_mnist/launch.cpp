@@ -1,5 +1,5 @@
-// One cluster, two profiles: `launch run` trains on this machine, and `launch render --profile cloud` prints the
-// request.
+// One trainer, three profiles: `launch run` trains on this machine, `launch run --profile lab` on a Slurm cluster's GPU
+// nodes, and `launch run --profile cloud` on Vertex AI.
 
 #include <trainspec/main.hpp>
 #include <trainspec/spec.hpp>
@@ -19,13 +19,19 @@ constexpr ts::MachineConfig box = ts::machine("g2-standard-24").with(ts::Acceler
 constexpr fashion::Hyperparameters chosen{.epochs = 3, .batch = 96};
 constexpr auto cluster = ts::checked<ts::Cluster{}.chief(box).workers(2, box).global_batch(chosen.batch), team>;
 
+// In place of sites::any, the header that `trainspec site --from slurm` writes would check this against your cluster.
+constexpr ts::MachineConfig node = ts::machine({.cpu_cores = 4, .memory_gb = 8}).with(ts::Accelerator::gpu, 1);
+constexpr auto nodes =
+    ts::checked<ts::Cluster{}.chief(node).workers(2, node).global_batch(chosen.batch), ts::sites::any>;
+
 int main(int argc, char** argv) {
     const ts::Job laptop =
         ts::job(ts::name("fashion-mnist"), cluster, ts::command(TRAINER), ts::args(ts::to_argv(chosen)),
                 ts::dataset("fashion-mnist", "/usr/share/datasets/fashion-mnist", "gs://my-bucket/data/fashion-mnist"),
                 ts::label("team", "vision"), ts::timeout(30min));
+    const ts::Job lab = laptop.with(nodes, ts::shell("if command -v module >/dev/null; then module load cuda; fi"));
     const ts::Job cloud = laptop.with(ts::image("us-docker.pkg.dev/my-project/training/fashion-mnist:1"),
                                       ts::command("/app/train"), ts::output_dir("gs://my-bucket/fashion-mnist"));
-    return ts::main(argc, argv, ts::profile("laptop", ts::on::local, laptop),
+    return ts::main(argc, argv, ts::profile("laptop", ts::on::local, laptop), ts::profile("lab", ts::on::slurm, lab),
                     ts::profile("cloud", ts::on::vertex, cloud));
 }

@@ -10,5 +10,6 @@
 #include <trainspec/spec/options.hpp>
 #include <trainspec/spec/presets.hpp>
 #include <trainspec/spec/report.hpp>
+#include <trainspec/spec/scheduler_options.hpp>
 #include <trainspec/spec/site.hpp>
 #include <trainspec/version.hpp>

@@ -125,10 +125,9 @@ def test_the_multi_stage_file_compiles_a_cmake_project(ts, tmp_path_factory):
         "libplugin.so",
     ]
     image = ts("build", *BUILD, *words, "--libraries", "libkernels.so", "--", "./build/train").out.strip()
-    assert run_image(image, "sh", "-c", "./build/train; ls /opt/trainspec/lib /app | xargs").split("\n")[:2] == [
-        "a b",
-        "/app: build /opt/trainspec/lib: libanswer.so libkernels.so libplugin.so",
-    ]
+    assert run_image(image, "./build/train") == "a b\n" and run_image(image, "ls", "/app") == "build\n"
+    packed = set(run_image(image, "ls", "/opt/trainspec/lib").split())
+    assert {"libanswer.so", "libkernels.so", "libplugin.so"} <= packed and not {"libcuda.so", "libc.so.6"} & packed
 
 
 def test_the_packed_command_starts_processes_in_a_base_without_a_c_library(ts):

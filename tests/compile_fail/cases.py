@@ -8,6 +8,8 @@ using enum ts::Accelerator;
 [[maybe_unused]] constexpr auto good = ts::checked<ts::Cluster{}.chief(cpu)>;
 [[maybe_unused]] constexpr auto vertex = ts::sites::vertex;
 [[maybe_unused]] constexpr auto legacy = ts::sites::ai_platform;
+inline constexpr ts::MachineType nodes[] = {{"gpu", 64, 512, a100, 4, ts::Architecture::x86_64, 6, "gpu"}};
+[[maybe_unused]] constexpr auto lab = ts::sites::shared_nodes.add_machines(nodes);
 """
 
 
@@ -398,6 +400,22 @@ CASES = [
     ("image", option('ts::repository("gcr.io/team/trainer{}")'), ":1", "", "tagged by its content|drop the tag"),
     ("commit", option('ts::commit("{}")'), "--all", "HEAD~1", "a hash, a branch, a tag or HEAD"),
     ("secret", option('ts::secret("TOKEN", "{}")'), "hf_abc", "projects/p/secrets/s", "by reference|env:NAME"),
+    ("slurm-name", option('ts::slurm::partition("{}")'), "gpu long", "gpu,long", "one word|drop the spaces"),
+    ("kubernetes-name", option('ts::kubernetes::in_namespace("{}")'), "ML_Team", "ml-team", "ML_Team|like ml-team"),
+    (
+        "accelerator-count",
+        shape('.chief(ts::machine("gpu").with(a100, {}))', "lab"),
+        "8",
+        "3",
+        "gpu takes 1, 2, 3 or 4 a100, not 8|ask for 4",
+    ),
+    (
+        "machine-supply",
+        shape('.chief(ts::machine("gpu")).workers({}, ts::machine("gpu"))', "lab"),
+        "6",
+        "5",
+        "gpu has room for 6 such replicas, not 7|ask for 5 workers",
+    ),
     ("tensorflow-version", option('ts::tensorflow("{}")'), "2.19", "2.19.1", "three numbers"),
 ]
 

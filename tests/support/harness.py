@@ -18,6 +18,30 @@ BUILD = Path(os.environ.get("TRAINSPEC_BUILD_DIR", ROOT / "build")).resolve()
 SHARED = Path(os.environ.get("TRAINSPEC_SHARED_DIR", ROOT.parent / "shared"))
 TRAINSPEC = BUILD / "trainspec"
 COMPILERS = ["g++", "clang++-16"]
+SLURM = ["slurmctld", "slurmd", "munged"]
+KUBERNETES = ["kube-apiserver", "kube-controller-manager", "etcd", "kubectl", "openssl", "curl"]
+AWKWARD = [
+    "a b",
+    "'",
+    '"',
+    "a,b",
+    "a\nb\n",
+    "\r\n",
+    "$",
+    "$$",
+    "$(X)",
+    "$$(X)",
+    "${X}",
+    "`id`",
+    "%j",
+    "\\",
+    "*",
+    "",
+    ":",
+    "é🚀",
+    "\x01\x7f",
+]
+AWKWARD += ["\n#SBATCH --nodes=99\n#SBATCH hetjob\n", "\nEND\n", "--help", "[a,b]", '--cfg={"k": 1}']
 IN_BED = "TESTBED_DIR" in os.environ
 BED_VARIABLES = (
     "BUILDAH_ISOLATION CONTAINERS_STORAGE_CONF CONTAINERS_REGISTRIES_CONF SLURM_CONF KUBECONFIG KUBECACHEDIR".split()

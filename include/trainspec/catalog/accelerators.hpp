@@ -30,6 +30,7 @@ enum class Accelerator : unsigned char {
     tpu_v5p,
     tpu_v6e,
     tpu_7x,
+    gpu,  ///< A GPU of any kind, or of one that has no name here. It is for one's own cluster.
 };
 
 namespace detail::catalog {
@@ -75,6 +76,7 @@ inline constexpr AcceleratorFacts accelerators[] = {
     {"tpu_v5p",      Accelerator::tpu_v5p,      Kind::tpu},
     {"tpu_v6e",      Accelerator::tpu_v6e,      Kind::tpu},
     {"tpu_7x",       Accelerator::tpu_7x,       Kind::tpu},
+    {"gpu",          Accelerator::gpu,          Kind::gpu},
 };
 // clang-format on
 

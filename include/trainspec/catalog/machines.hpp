@@ -16,6 +16,13 @@ struct MachineType {
     Accelerator accelerator = Accelerator::none;  ///< Built in. GPUs that a job may choose are an `Attachment`.
     int accelerator_count = 0;
     Architecture architecture = Architecture::x86_64;
+
+    // The rest is for one's own cluster.
+    int count = 0;               ///< How many there are. 0 is as many as any job needs.
+    const char* partition = "";  ///< On Slurm.
+    int most_in_job = 0;         ///< The partition's limit on one job's nodes. 0 is none.
+    const char* label = "";      ///< On Kubernetes, the `KEY=VALUE` that selects these nodes.
+    const char* gpu_type = "";   ///< Slurm's name for the GPU, or the `KEY=VALUE` that selects it on Kubernetes.
 };
 
 namespace detail::catalog {

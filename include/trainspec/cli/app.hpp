@@ -19,6 +19,7 @@
 #include <trainspec/cli/logs.hpp>
 #include <trainspec/cli/render.hpp>
 #include <trainspec/cli/run.hpp>
+#include <trainspec/cli/site.hpp>
 #include <trainspec/cli/spawn.hpp>
 #include <trainspec/cli/status.hpp>
 #include <trainspec/cli/task.hpp>
@@ -38,6 +39,7 @@ inline constexpr Verb verbs[] = {
     {"logs", "Print a job's logs", false, define_logs},
     {"cancel", "Stop a job and wait until it has stopped", false, define_cancel},
     {"list", "Print all jobs, newest first", false, define_list},
+    {"site", "Describe your Slurm or Kubernetes cluster, for jobs to be checked against", false, SiteVerb::define},
     {"copy", "Copy files to or from Cloud Storage", false, define_copy},
     {"task", "Inside a job, print this process's place as JSON", false, define_task},
     {"spawn", "Inside a job, run a program with its secrets, or as several processes", true, SpawnVerb::define},

@@ -15,7 +15,7 @@ class CheckVerb {
 public:
     static Action define(CLI::App& flags, const Invocation& invocation) {
         const auto verb = std::make_shared<CheckVerb>();
-        flags.add_option("FILE", verb->files_, "Jobs that render --to json wrote; - is standard input")->type_name("");
+        flags.add_option("FILE", verb->files_, "Job files; - is standard input")->type_name("");
         flags.add_option("--on", verb->platform_, "The platform whose rules apply; vertex by default")
             ->check(CLI::IsMember(platform_names()))
             ->type_name("NAME");

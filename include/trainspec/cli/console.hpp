@@ -68,6 +68,10 @@ struct Console {
         }
     }
 
+    [[nodiscard]] Progress progress() const {
+        return [this](std::string_view line) { note(line); };
+    }
+
     void error(std::string_view text) const { note(err.paint(Colour::red, "error:") + ' ' + std::string{text}); }
     void warning(std::string_view text) const { note(err.paint(Colour::yellow, "warning:") + ' ' + std::string{text}); }
 };

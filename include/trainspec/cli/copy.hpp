@@ -16,7 +16,7 @@ inline Action define_copy(CLI::App& flags, const Invocation& /*invocation*/) {
     return [places](const Invocation& invocation) {
         const auto& [from, to] = *places;
         if (is_uri(from) == is_uri(to)) throw UsageError{"copy takes one local path and one gs:// URI"};
-        const Progress progress = [&invocation](std::string_view line) { invocation.console.note(line); };
+        const Progress progress = invocation.console.progress();
         is_uri(to) ? upload(from, to, progress) : download(from, to, progress);
         return exit_success;
     };

@@ -14,8 +14,7 @@ namespace trainspec::detail::cli {
 
 /// It leaves a signal in the queue, so that one that comes too late to stop a submit still cancels the job.
 inline Monitor monitor_for(const Console& console, const SignalQueue& signals) {
-    return {[&console](std::string_view line) { console.note(line); },
-            [&signals] {
+    return {console.progress(), [&signals] {
                 pollfd watched{signals.descriptor(), POLLIN, 0};
                 return ::poll(&watched, 1, 0) > 0;
             }};

@@ -22,7 +22,7 @@ public:
         flags.add_flag("--detach", verb->detach_, "Print the job's id and return");
         flags
             .add_option("--grace", verb->grace_,
-                        "How long local replicas get after the chief ends, and after SIGTERM; 5s by default")
+                        "How long the other replicas get after the chief ends, and after SIGTERM; 5s by default")
             ->type_name("TIME");
         verb->job_.add_to(flags, invocation);
         return [verb](const Invocation& given) { return verb->run(given); };
@@ -48,6 +48,7 @@ private:
         const SignalQueue signals{backend.is_remote ? std::vector<int>{SIGINT} : heeded({SIGINT, SIGTERM, SIGHUP}),
                                   backend.is_remote};
         options.monitor = monitor_for(console, signals);
+        client->report_to(console.progress());
         options.command = this_program();
         const Submission submission = client->submit(job, options);
         if (detach_) {

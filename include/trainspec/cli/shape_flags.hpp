@@ -41,9 +41,28 @@ struct ShapeFlags {
     std::optional<std::string> tpu;
     std::optional<std::string> workers;
     std::optional<std::string> parameter_servers;
+    std::optional<std::string> cpus;
+    std::optional<std::string> memory;
+
+    void add_to(CLI::App& app) {
+        CLI::Option* const named =
+            add_single(app, "--machine", machine, "TYPE", "The chief's and workers' machine, such as n1-standard-8");
+        for (CLI::Option* option : {
+                 named,
+                 add_single(app, "--cpus", cpus, "N", "Or the cores that each needs")->excludes(named),
+                 add_single(app, "--memory", memory, "GB", "And its memory")->excludes(named),
+                 add_single(app, "--accelerator", accelerator, "TYPE:N",
+                            "Their GPUs: l4:2, NVIDIA_L4:2, gpu:2 for any, or none"),
+                 add_single(app, "--tpu", tpu, "SLICE", "A TPU slice, such as v5litepod-16"),
+                 add_single(app, "--workers", workers, "N", "Workers beside the chief"),
+                 add_single(app, "--ps", parameter_servers, "N", "Parameter servers"),
+             }) {
+            option->group("Shape");
+        }
+    }
 
     [[nodiscard]] Cluster apply(Cluster cluster, const Site& site) const {
-        if (cluster.replicas(Role::chief) != 0 || machine || accelerator) {
+        if (cluster.replicas(Role::chief) != 0 || machine || accelerator || cpus || memory) {
             cluster = cluster.chief(changed(cluster.machine(Role::chief), site));
         }
         const MachineConfig chief = cluster.machine(Role::chief);
@@ -91,6 +110,12 @@ private:
             if (catalog::is_gpu(old.accelerator_) && !has_built_in(old) && !has_built_in(config)) {
                 config = config.with(old.accelerator_, old.count_);
             }
+        }
+        if (cpus || memory) {
+            const std::optional<double> gb = memory ? parse_number<double>(*memory) : old.memory_gb_;
+            if (!gb) throw UsageError{"--memory takes a number of GB, not " + shown(*memory)};
+            const Resources wanted{count_flag("--cpus", cpus).value_or(old.cpu_cores_), *gb};
+            config = keep_disk(trainspec::machine(wanted), old).with(old.accelerator_, old.count_);
         }
         if (!accelerator) return config;
         const auto [kind, count] = parse_accelerator(*accelerator);

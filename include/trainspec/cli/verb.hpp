@@ -40,8 +40,10 @@ inline std::vector<std::string> platform_names() {
 
 /// A job that an earlier process submitted.
 struct StoredJob {
-    explicit StoredJob(const std::string& id)
-        : record{store.load(id)}, client{backend_of(record.platform).connect(store)} {}
+    StoredJob(const std::string& id, const Console& console)
+        : record{store.load(id)}, client{backend_of(record.platform).connect(store)} {
+        client->report_to(console.progress());
+    }
 
     Store store;
     Record record;

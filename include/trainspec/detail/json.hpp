@@ -77,6 +77,12 @@ inline Json parse_json(std::string_view text) {
     return Json::parse(text, nullptr, true, true);
 }
 
+/// The text at a JSON pointer; empty if there is none. It is for other programs' answers, which come in any shape.
+inline std::string text_at(const Json& body, const char* pointer) {
+    const Json::json_pointer place{pointer};
+    return body.contains(place) && body[place].is_string() ? body[place].get<std::string>() : "";
+}
+
 /// For output. Bytes that are not UTF-8, as a log line may hold, become U+FFFD.
 inline std::string to_text(const Json& value, int indent = 2) {
     return value.dump(indent, ' ', false, Json::error_handler_t::replace) + '\n';

@@ -15,8 +15,9 @@ namespace trainspec::detail {
 
 inline constexpr std::size_t largest_job_file = std::size_t{4} << 20U;
 
-/// Reads a job from a file or, for `-`, from standard input. A `FormatError` names the file.
-inline Draft read_job_file(const std::string& path) {
+/// What `read` makes of the JSON in a file or, for `-`, in standard input. A `FormatError` names the file.
+template <class Read>
+auto read_json_file(const std::string& path, Read read) {
     const std::string name = path == "-" ? "standard input" : path;
     try {
         const std::string bytes =
@@ -24,12 +25,15 @@ inline Draft read_job_file(const std::string& path) {
         if (bytes.size() > largest_job_file) throw FormatError{"it is larger than 4 MiB, the limit for a job file"};
         const std::optional<std::string> text = decode_text(bytes);
         if (!text) throw FormatError{"it is not text in UTF-8 or UTF-16"};
-        return read_draft(parse_json(*text));
+        return read(parse_json(*text));
     } catch (const std::system_error& error) {
         throw FormatError{error.what()};
     } catch (const FormatError& error) {
         throw FormatError{name + ": " + error.what()};
     }
 }
+
+inline Draft read_job_file(const std::string& path) { return read_json_file(path, read_draft); }
+inline Site read_site_file(const std::string& path) { return read_json_file(path, read_site_document); }
 
 }  // namespace trainspec::detail

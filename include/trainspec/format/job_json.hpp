@@ -30,15 +30,28 @@ inline Draft draft_of(const Job& job) { return {job.cluster(), job.cluster().sit
 
 inline Job finish(const Draft& draft) { return JobAccess::make(validate(draft.cluster, draft.site), draft.options); }
 
-inline void write_options(const Settings& settings, Json& json) {
+inline void write_plain_options(const Settings& settings, Json& json) {
     for (const TextOption& option : text_options) {
         if (!(settings.*option.field).empty()) json[std::string{name_of(option.key)}] = settings.*option.field;
     }
     for (const ListOption& option : list_options) {
         if (!(settings.*option.field).empty()) json[std::string{name_of(option.key)}] = settings.*option.field;
     }
+    for (const auto& [key, field] : number_options) {
+        if (settings.*field) json[std::string{name_of(key)}] = *(settings.*field);
+    }
+    for (const auto& [key, field] : switch_options) {
+        if (settings.*field) json[std::string{name_of(key)}] = true;
+    }
+}
+
+inline void write_options(const Settings& settings, Json& json) {
+    write_plain_options(settings, json);
     if (settings.builder != Builder::automatic) json["builder"] = builder_names[static_cast<int>(settings.builder)];
-    if (settings.clean_environment) json["clean_environment"] = true;
+    if (settings.runtime != trainspec::slurm::Runtime{})
+        json["container_runtime"] = runtime_names[static_cast<int>(settings.runtime)];
+    if (!settings.shell.empty()) json["shell"] = settings.shell;
+    for (const auto& [claim, path] : settings.volumes) json["volumes"].push_back({{"claim", claim}, {"path", path}});
     for (const auto& [name, reference] : settings.secrets) json["secrets"][name] = reference;
     if (settings.timeout) json["timeout_seconds"] = settings.timeout->count();
     if (settings.max_wait) json["max_wait_seconds"] = settings.max_wait->count();
@@ -65,16 +78,33 @@ inline std::vector<std::string> read_strings(const JsonReader& json, std::string
     return strings;
 }
 
-inline Entries read_options(const JsonReader& json) {
-    const auto text = [](const JsonReader& row, std::string_view key) { return row.at(key).as<std::string>(); };
+inline Entries read_plain_options(const JsonReader& json) {
     Entries options;
     for (const TextOption& option : text_options) {
         if (const auto value = json.find(name_of(option.key))) options.add(option.entries(value->as<std::string>()));
     }
     for (const ListOption& option : list_options) options.add(option.entries(read_strings(json, name_of(option.key))));
+    for (const auto& option : number_options) {
+        if (const auto value = json.find(name_of(option.first))) options.add(Entries{option.first, value->as<int>()});
+    }
+    for (const auto& option : switch_options) {
+        if (json.get(name_of(option.first), false)) options.add(Entries{option.first});
+    }
+    return options;
+}
+
+inline Entries read_options(const JsonReader& json) {
+    const auto text = [](const JsonReader& row, std::string_view key) { return row.at(key).as<std::string>(); };
+    Entries options = read_plain_options(json);
     if (const auto choice = json.find("builder"))
         options.add(builder(choice->as_one_of<Builder>(builder_names)).entries);
-    if (json.get("clean_environment", false)) options.add(clean_environment().entries);
+    if (const auto choice = json.find("container_runtime"))
+        options.add(Entries{Key::runtime, choice->as_one_of<int>(runtime_names)});
+    for (const std::string& lines : read_strings(json, "shell")) options.add(shell(lines).entries);
+    for (const JsonReader& row : json.list("volumes")) {
+        row.allow_only({"claim", "path"});
+        options.add(trainspec::kubernetes::volume(runtime(text(row, "claim")), runtime(text(row, "path"))).entries);
+    }
     for (const auto& [name, reference] : json.members("secrets")) {
         options.add(secret(runtime(name), runtime(reference.as<std::string>())).entries);
     }
@@ -118,7 +148,9 @@ inline Draft read_draft(const Json& document) {
                                        "cluster",
                                        "site",
                                        "builder",
-                                       "clean_environment",
+                                       "container_runtime",
+                                       "shell",
+                                       "volumes",
                                        "secrets",
                                        "timeout_seconds",
                                        "max_wait_seconds",
@@ -132,6 +164,8 @@ inline Draft read_draft(const Json& document) {
                                        "max_cost"};
     for (const TextOption& option : text_options) keys.push_back(name_of(option.key));
     for (const ListOption& option : list_options) keys.push_back(name_of(option.key));
+    for (const auto& option : number_options) keys.push_back(name_of(option.first));
+    for (const auto& option : switch_options) keys.push_back(name_of(option.first));
     json.allow_only(keys);
     const std::optional<JsonReader> site = json.find("site");
     return {read_cluster(json.at("cluster")), site ? read_site(*site) : sites::vertex, read_options(json)};

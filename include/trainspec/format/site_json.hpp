@@ -1,5 +1,6 @@
 #pragma once
 
+#include <climits>
 #include <cstddef>
 #include <deque>
 #include <map>
@@ -13,14 +14,24 @@
 
 #include <trainspec/detail/json_reader.hpp>
 #include <trainspec/format/cluster_json.hpp>
+#include <trainspec/spec/rules/names.hpp>
 #include <trainspec/spec/site.hpp>
 
 namespace trainspec::detail {
 
 inline constexpr const Offering* known_offerings[] = {&offerings::vertex, &offerings::ai_platform, &offerings::any,
-                                                      &offerings::own};
+                                                      &offerings::own, &offerings::shared_nodes};
 inline constexpr std::string_view architecture_names[] = {"x86_64", "arm64"};
 inline constexpr int most_gpus = 63;
+
+inline void write_cluster_facts(const MachineType& row, Json& json) {
+    if (row.count != 0) json["count"] = row.count;
+    if (row.most_in_job != 0) json["most_in_job"] = row.most_in_job;
+    for (const auto& [key, text] :
+         {std::pair{"partition", row.partition}, {"label", row.label}, {"gpu_type", row.gpu_type}}) {
+        if (text[0] != '\0') json[key] = text;
+    }
+}
 
 /// Later tables come first, since within one table the first row of a name wins.
 inline void write_added_tables(const Site& site, Json& json) {
@@ -34,6 +45,7 @@ inline void write_added_tables(const Site& site, Json& json) {
                                         {"accelerator", to_string(row.accelerator)},
                                         {"accelerator_count", row.accelerator_count},
                                         {"architecture", architecture_names[static_cast<int>(row.architecture)]}});
+            write_cluster_facts(row, json["machines"].back());
         }
         for (const Attachment& row : tables.attachments) {
             Json counts = Json::array();
@@ -69,12 +81,15 @@ class OwnedTables {
 public:
     explicit OwnedTables(const JsonReader& site) {
         for (const JsonReader& row : site.list("machines")) {
-            row.allow_only({"name", "cpu_cores", "memory_gb", "accelerator", "accelerator_count", "architecture"});
+            row.allow_only({"name", "cpu_cores", "memory_gb", "accelerator", "accelerator_count", "architecture",
+                            "count", "partition", "most_in_job", "label", "gpu_type"});
             const std::optional<JsonReader> architecture = row.find("architecture");
             machines_.push_back(
                 {keep_name(row), row.at("cpu_cores").as<int>(), row.at("memory_gb").as<double>(), read_accelerator(row),
                  within(row, "accelerator_count", 0, most_gpus),
-                 architecture ? architecture->as_one_of<Architecture>(architecture_names) : Architecture::x86_64});
+                 architecture ? architecture->as_one_of<Architecture>(architecture_names) : Architecture::x86_64,
+                 within(row, "count", 0, 10'000'000), keep_text(row, "partition"),
+                 within(row, "most_in_job", 0, INT_MAX), keep_text(row, "label"), keep_text(row, "gpu_type")});
         }
         for (const JsonReader& row : site.list("attachments")) {
             row.allow_only({"name", "accelerator", "counts"});
@@ -114,6 +129,12 @@ private:
         return std::string_view{names_.emplace_back(row.at("name").as<std::string>())};
     }
 
+    const char* keep_text(const JsonReader& row, std::string_view key) {
+        const std::string& text = names_.emplace_back(row.get<std::string>(key, ""));
+        if (rules::has_control(text)) row.at(key).fail("must be one line of printable text");
+        return text.c_str();
+    }
+
     std::deque<std::string> names_;
     std::vector<MachineType> machines_;
     std::vector<Attachment> attachments_;
@@ -143,6 +164,22 @@ inline Site read_site(const JsonReader& json) {
     if (const auto budget = json.find("max_hourly_cost")) site = site.max_hourly_cost(budget->as<double>());
     if (json.find("machines") || json.find("attachments") || json.find("prices")) site = site.add_(keep_tables(json));
     return site;
+}
+
+inline constexpr const char* site_format = "trainspec.site";
+inline constexpr int site_version = 1;
+
+inline Json write_site_file(const Site& site) {
+    Json json = write_site(site);
+    json.update({{"format", site_format}, {"version", site_version}});
+    return json;
+}
+
+inline Site read_site_document(Json document) {
+    expect_format(JsonReader{document}, site_format, site_version);
+    document.erase("format");
+    document.erase("version");
+    return read_site(JsonReader{document});
 }
 
 }  // namespace trainspec::detail

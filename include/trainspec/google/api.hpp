@@ -7,7 +7,7 @@
 #include <string>
 #include <thread>
 
-#include <trainspec/detail/durations.hpp>
+#include <trainspec/detail/polling.hpp>
 #include <trainspec/detail/warn.hpp>
 #include <trainspec/google/credentials.hpp>
 
@@ -52,15 +52,6 @@ void for_each_page(const std::string& url, Get get, const char* key, Visit visit
         for (const Json& element : page.value(key, Json::array())) visit(element);
         token = text_at(page, "/nextPageToken");
     } while (!token.empty());
-}
-
-/// The time between polls, and before the first retry. Logging allows a whole project one call a second.
-inline std::chrono::milliseconds poll_interval() {
-    const auto interval = parse_duration(lookup("TRAINSPEC_POLL_INTERVAL").value_or("2s"));
-    if (!interval || interval->count() == 0) {
-        throw std::invalid_argument{"TRAINSPEC_POLL_INTERVAL must be a duration such as 2s"};
-    }
-    return *interval;
 }
 
 /// Waits longer after each failure, by a random share so that launchers do not retry in step.

@@ -30,12 +30,6 @@ private:
 
 namespace detail::google {
 
-/// The text at a JSON pointer; empty if there is none. Error bodies come from proxies too, in any shape.
-inline std::string text_at(const Json& body, const char* pointer) {
-    const Json::json_pointer place{pointer};
-    return body.contains(place) && body[place].is_string() ? body[place].get<std::string>() : "";
-}
-
 /// The role that a call to this URL needs.
 inline std::string role_for(const std::string& url) {
     constexpr std::pair<const char*, const char*> roles_by_path[] = {

@@ -134,7 +134,7 @@ inline std::string build_in_the_cloud(const Order& order, const std::string& reg
     }
     remove_source();
     for (const Json& image : build.value("/results/images"_json_pointer, Json::array())) {
-        if (google::text_at(image, "/name") == order.image) return google::text_at(image, "/digest");
+        if (text_at(image, "/name") == order.image) return text_at(image, "/digest");
     }
     return "";
 }

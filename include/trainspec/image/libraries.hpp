@@ -28,8 +28,8 @@ inline std::optional<Binary> binary_for(Architecture wanted, const fs::path& fil
                     binary->architecture ? platform_of(*binary->architecture) : "another system")};
 }
 
-/// All that the file needs, directly or not, but for NVIDIA's driver.
-inline Libraries libraries_of(const fs::path& file) {
+/// All that the file needs, directly or not, but for NVIDIA's driver. One that is not found has an empty path.
+inline Libraries sought_libraries(const fs::path& file) {
     Tool ldd{{"ldd", fs::absolute(file)}};
     ldd.environment.erase("LD_PRELOAD");
     ldd.environment["LC_ALL"] = "C";
@@ -43,12 +43,20 @@ inline Libraries libraries_of(const fs::path& file) {
         const std::string name = fs::path{line.substr(0, arrow)}.filename();
         const std::string_view path = arrow == std::string_view::npos ? line : line.substr(arrow + 4);
         if (is_among(name, driver_libraries)) continue;
-        if (path == "not found") {
-            throw InvalidSpec{fmt::format(
-                "[image-library] {} needs {}, which is not on this machine; add its folder to LD_LIBRARY_PATH",
-                shown(file.native()), shown(name))};
-        }
+        if (path == "not found") found[name] = "";
         if (path.find('/') != std::string_view::npos) found[name] = path;
+    }
+    return found;
+}
+
+/// The same, and all must be there.
+inline Libraries libraries_of(const fs::path& file) {
+    Libraries found = sought_libraries(file);
+    for (const auto& [name, path] : found) {
+        if (!path.empty()) continue;
+        throw InvalidSpec{
+            fmt::format("[image-library] {} needs {}, which is not on this machine; add its folder to LD_LIBRARY_PATH",
+                        shown(file.native()), shown(name))};
     }
     return found;
 }

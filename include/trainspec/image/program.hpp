@@ -69,6 +69,19 @@ inline std::filesystem::path working_folder(const Settings& settings) {
 
 inline bool is_built(const Settings& settings) { return settings.image.empty() && !settings.repository.empty(); }
 
+/// What a request that is only printed names.
+inline std::string image_or_repository(const Settings& settings) {
+    return is_built(settings) ? settings.repository : settings.image;
+}
+
+/// The command as a built image can run it: the default bases have one Python, whatever this machine calls its own.
+inline std::vector<std::string> program_in_image(const Settings& settings) {
+    std::vector<std::string> words = settings.command;
+    if (!is_built(settings)) return words;
+    if (is_python(words[0]) && settings.base_image.empty()) words[0] = "python";
+    return interpreted(words, "python");
+}
+
 /// Whether the container starts with `trainspec spawn`.
 inline bool needs_trainspec(const Settings& settings) {
     for (const NamedText& secret : settings.secrets) {
@@ -91,10 +104,7 @@ inline std::vector<std::string> container_command(const Settings& settings) {
         }
         words.emplace_back("--");
     }
-    std::vector<std::string> own = settings.command;
-    if (is_built(settings) && is_python(own[0]) && settings.base_image.empty() && own[0] != "python3")
-        own[0] = "python";
-    if (is_built(settings)) own = interpreted(own, "python");
+    const std::vector<std::string> own = program_in_image(settings);
     words.insert(words.end(), own.begin(), own.end());
     return words;
 }

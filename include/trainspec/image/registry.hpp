@@ -78,7 +78,7 @@ private:
         const bool is_as_safe = request.url.starts_with("https:") || asked.starts_with("http:");
         if (!login.empty() && is_as_safe) request.headers.emplace_back("Authorization", "Basic " + login);
         const Json answer = google::parse_answer(google::fetch(request, doing()), doing());
-        return "Bearer " + google::text_at(answer, answer.contains("token") ? "/token" : "/access_token");
+        return "Bearer " + text_at(answer, answer.contains("token") ? "/token" : "/access_token");
     }
 
     /// What `docker login` or `podman login` stored in a file; empty if there is none. Credential helpers are not run.
@@ -91,7 +91,7 @@ private:
             const Json logins = Json::parse(read_file(file), nullptr, false);
             for (const std::string& key :
                  {host_, std::string{host_ == "docker.io" ? "https:~1~1index.docker.io~1v1~1" : host_}}) {
-                if (std::string login = google::text_at(logins, ("/auths/" + key + "/auth").c_str()); !login.empty())
+                if (std::string login = text_at(logins, ("/auths/" + key + "/auth").c_str()); !login.empty())
                     return login;
             }
         }

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -86,6 +87,24 @@ public:
 
     /// Asks the job to stop, with `at_once` skipping any grace. It may be called while another thread follows the logs.
     virtual void cancel(const Record& record, bool at_once) = 0;
+
+    /// From now on, `wait` and `logs` tell why a job is held up.
+    void report_to(Progress progress) { progress_ = std::move(progress); }
+
+protected:
+    void tell(const std::string& line) const {
+        if (progress_) progress_(line);
+    }
+
+    /// Tells the status's message, once.
+    void announce(const Status& status) {
+        if (status.finished() || status.message.empty() || !announced_.insert(status.message).second) return;
+        tell(fmt::format("{}: {}", to_string(status.state), status.message));
+    }
+
+private:
+    Progress progress_;
+    std::set<std::string> announced_;
 };
 
 /// All that the rest of trainspec knows of a platform.
@@ -95,6 +114,7 @@ struct Backend {
     Problems (*check)(const Job&);
     std::string (*render)(const Job&);  ///< Null if nothing is sent.
     std::unique_ptr<Client> (*connect)(const Store&);
+    Site (*survey)(const std::string& context) = nullptr;  ///< Reads what the user's own cluster has.
     bool is_remote = true;  ///< Its jobs cost money, and go on when the launcher has gone.
 };
 

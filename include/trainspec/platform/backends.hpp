@@ -5,16 +5,16 @@
 
 #include <trainspec/detail/json.hpp>
 #include <trainspec/platform/ai_platform/backend.hpp>
+#include <trainspec/platform/kubernetes/backend.hpp>
 #include <trainspec/platform/local/backend.hpp>
+#include <trainspec/platform/slurm/backend.hpp>
 #include <trainspec/platform/vertex/backend.hpp>
 
 namespace trainspec::detail {
 
 /// Every platform. A new one adds its line here.
 inline constexpr const Backend* backends[] = {
-    &local::backend,
-    &vertex::backend,
-    &ai_platform::backend,
+    &local::backend, &vertex::backend, &slurm::backend, &kubernetes::backend, &ai_platform::backend,
 };
 
 inline const Backend& backend_of(std::string_view platform) {

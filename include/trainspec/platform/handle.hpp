@@ -78,6 +78,7 @@ inline JobHandle run(const Job& job, Platform platform, const Progress& progress
         return {std::move(own), nullptr};
     }
     const std::shared_ptr<detail::Client> client = detail::backend_of(platform.name).connect(detail::Store{});
+    client->report_to(progress);
     return {client->submit(job, {.monitor = {progress}}).record, client};
 }
 

@@ -13,6 +13,8 @@
 
 #include <trainspec/detail/environment.hpp>
 #include <trainspec/detail/files.hpp>
+#include <trainspec/detail/timestamps.hpp>
+#include <trainspec/detail/warn.hpp>
 #include <trainspec/platform/job_ids.hpp>
 #include <trainspec/platform/record.hpp>
 #include <trainspec/spec/problems.hpp>
@@ -60,6 +62,18 @@ public:
     }
 
     void save(const Record& record) const { write_file(file(record.id), to_text(write_record(record))); }
+
+    /// Stores what has changed, with the time if the job has just finished, and returns it. The status is true even if
+    /// it cannot be stored, so that is only a warning.
+    [[nodiscard]] Record keep(const Record& old, Record fresh) const {
+        if (fresh.status.finished() && fresh.ended.empty()) fresh.ended = timestamp();
+        try {
+            if (summary(fresh) != summary(old)) save(fresh);
+        } catch (const std::system_error& error) {
+            warn(error.what());
+        }
+        return fresh;
+    }
 
     [[nodiscard]] Record load(const std::string& id) const {
         if (!has(id)) {

@@ -43,12 +43,27 @@ enum class Key : unsigned char {
     commit,
     staging,
     clean_environment,
+    partition,
+    account,
+    qos,
+    constraint,
+    runtime,
+    requeues,
+    warning,
+    context,
+    in_namespace,
+    pod_account,
+    queue,
+    job_set,
+    shared_memory,
     env,
     secret,
     label,
     nfs,
     overlay,
     dataset,
+    shell,
+    volume,
     override_mark,  ///< What follows replaces what came before.
 };
 
@@ -57,8 +72,10 @@ inline constexpr const char* key_names[] = {
     "cluster", "name", "image", "command", "args", "timeout", "max_wait", "max_cost", "restart", "nproc", "output_dir",
     "project", "region", "service_account", "network", "encryption_key", "tensorboard", "reservation", "base_image",
     "requirements", "tensorflow", "working_dir", "repository", "builder", "cmake", "compiler_image", "cache_image", "packages", "build_packages",
-    "libraries", "files", "attach", "commit", "staging", "clean_environment",
-    "env", "secret", "label", "nfs", "overlay", "dataset",
+    "libraries", "files", "attach", "commit", "staging", "clean_environment", "partition", "account", "qos",
+    "constraint", "container_runtime", "requeues", "warning_seconds", "context", "namespace", "pod_account", "queue",
+    "job_set", "shared_memory_gb",
+    "env", "secret", "label", "nfs", "overlay", "dataset", "shell", "volume",
 };
 // clang-format on
 

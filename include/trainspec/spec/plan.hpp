@@ -103,6 +103,9 @@ constexpr Placement place_slice(const MachineConfig& config, const Offering& off
 }
 
 constexpr bool takes(const Site& site, const MachineType& type, Accelerator accelerator, int count) {
+    if (site.offering_->shares_machines) {
+        return accelerator == Accelerator::none ? count == 0 : allowed_counts(site, type, accelerator).has(count);
+    }
     if (accelerator == Accelerator::none) return count == 0 && type.accelerator == Accelerator::none;
     if (type.accelerator == accelerator) return count > 0 && count == type.accelerator_count;
     return count > 0 && allowed_counts(site, type, accelerator).has(count);
@@ -156,14 +159,18 @@ constexpr Placement place(const MachineConfig& config, const Site& site) {
         if (at.type->name.size == 0 && find_row(offering.tpu_hosts, name).name.size != 0) {
             return place_slice(config, offering);
         }
-    } else if (!offering.takes_any_machine && !asks_for_nothing(config) && has_sane_resources(config)) {
+    } else if (!offering.takes_any_machine && (offering.shares_machines || !asks_for_nothing(config)) &&
+               has_sane_resources(config)) {
         at.type = &smallest_fit(config, site);
     }
 
     const bool found = at.type->name.size != 0;
     if (at.accelerator == Accelerator::none && at.count == 0) {
-        at.accelerator = at.type->accelerator;
-        at.count = at.type->accelerator_count;
+        // A request for cores alone may land on a shared machine with GPUs, and takes none of them.
+        if (config.name_.size != 0 || !offering.shares_machines) {
+            at.accelerator = at.type->accelerator;
+            at.count = at.type->accelerator_count;
+        }
         at.opaque = !found && config.name_.size != 0;
     }
     if (offering.takes_any_machine) {

@@ -39,8 +39,8 @@ private:
         }
     }
 
-    // A role can break 8 rules at once, and the cluster as a whole 15 more.
-    static constexpr std::size_t capacity = 8 * detail::role_count + 15;
+    // A role can break 8 rules at once, and the cluster as a whole 16 more.
+    static constexpr std::size_t capacity = 8 * detail::role_count + 16;
 
     Problem problems_[capacity]{};
     std::size_t size_ = 0;

@@ -10,6 +10,7 @@
 #include <trainspec/spec/rules/regions.hpp>
 #include <trainspec/spec/rules/roles.hpp>
 #include <trainspec/spec/rules/strategy.hpp>
+#include <trainspec/spec/rules/supply.hpp>
 #include <trainspec/spec/rules/tpus.hpp>
 
 // The one list of the rules for a shape. The compiler reports only the first error, so causes come before effects.
@@ -33,6 +34,7 @@ constexpr void find_errors(const Plan& plan, Findings& found) {
     capacity_suits_the_hardware(plan, found);
     accelerators_stay_within_quota(plan, found);
     if (!plan.whole) return;
+    site_has_enough_machines(plan, found);
     strategy_suits_the_shape(plan, found);
     mesh_covers_the_devices(plan, found);
     batch_divides_evenly(plan, found);

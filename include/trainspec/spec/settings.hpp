@@ -13,6 +13,7 @@
 #include <trainspec/spec/dataset.hpp>
 #include <trainspec/spec/image_options.hpp>
 #include <trainspec/spec/job.hpp>
+#include <trainspec/spec/scheduler_options.hpp>
 
 namespace trainspec::detail {
 
@@ -69,6 +70,21 @@ struct Settings {
     std::string commit;
     std::string staging;
     bool clean_environment = false;
+    std::string partition;
+    std::string account;
+    std::string qos;
+    std::string constraint;
+    trainspec::slurm::Runtime runtime = trainspec::slurm::Runtime::apptainer;
+    std::optional<long long> requeues;
+    std::optional<long long> warning;  ///< In seconds.
+    std::vector<std::string> shell;
+    std::string context;
+    std::string in_namespace;
+    std::string pod_account;
+    std::string queue;
+    bool job_set = false;
+    std::optional<long long> shared_memory;  ///< In GB.
+    std::vector<NamedText> volumes;          ///< Each claim with its path.
     std::vector<NamedText> env;
     std::vector<NamedText> secrets;  ///< With their references.
     std::vector<NamedText> labels;
@@ -120,7 +136,23 @@ inline constexpr TextOption text_options[] = {
     {Key::cache_image, &Settings::cache_image, rules::image_reference},
     {Key::commit, &Settings::commit, rules::revision},
     {Key::staging, &Settings::staging, rules::folder},
+    {Key::partition, &Settings::partition, rules::slurm_word},
+    {Key::account, &Settings::account, rules::slurm_word},
+    {Key::qos, &Settings::qos, rules::slurm_word},
+    {Key::constraint, &Settings::constraint, rules::slurm_word},
+    {Key::context, &Settings::context, rules::file_path},
+    {Key::in_namespace, &Settings::in_namespace, rules::kubernetes_name},
+    {Key::pod_account, &Settings::pod_account, rules::kubernetes_name},
+    {Key::queue, &Settings::queue, rules::kubernetes_name},
 };
+
+inline constexpr std::pair<Key, std::optional<long long> Settings::*> number_options[] = {
+    {Key::requeues, &Settings::requeues},
+    {Key::warning, &Settings::warning},
+    {Key::shared_memory, &Settings::shared_memory}};
+
+inline constexpr std::pair<Key, bool Settings::*> switch_options[] = {
+    {Key::clean_environment, &Settings::clean_environment}, {Key::job_set, &Settings::job_set}};
 
 /// An option that is a list of any texts.
 struct ListOption {
@@ -146,6 +178,7 @@ inline constexpr ListOption list_options[] = {
 };
 
 inline constexpr std::string_view builder_names[] = {"automatic", "docker", "podman", "buildah", "cloud_build"};
+inline constexpr std::string_view runtime_names[] = {"apptainer", "pyxis", "none"};
 
 constexpr std::string_view name_of(Key key) { return key_names[static_cast<int>(key)]; }
 
@@ -204,12 +237,30 @@ inline void add_dataset(std::vector<Dataset>& datasets, const std::vector<std::s
     }
 }
 
+inline void set_plain_option(const GivenOption& given, Settings& settings) {
+    for (const TextOption& option : text_options) {
+        if (option.key == given.key) settings.*option.field = given.texts[0];
+    }
+    for (const ListOption& option : list_options) {
+        if (option.key == given.key) settings.*option.field = given.texts;
+    }
+    for (const auto& [key, field] : number_options) {
+        if (key == given.key) settings.*field = given.number;
+    }
+    for (const auto& [key, field] : switch_options) {
+        if (key == given.key) settings.*field = true;
+    }
+}
+
 inline Settings settings_of(const Job& job) {
     Settings settings;
-    for (const auto& [key, number, texts] : given_options(job)) {
+    for (const GivenOption& given : given_options(job)) {
+        const auto& [key, number, texts] = given;
         switch (key) {
             case Key::builder: settings.builder = static_cast<Builder>(number); break;
-            case Key::clean_environment: settings.clean_environment = true; break;
+            case Key::runtime: settings.runtime = static_cast<trainspec::slurm::Runtime>(number); break;
+            case Key::shell: settings.shell.push_back(texts[0]); break;
+            case Key::volume: settings.volumes.push_back({texts[0], texts[1]}); break;
             case Key::secret: settings.secrets.push_back({texts[0], texts[1]}); break;
             case Key::timeout: settings.timeout = std::chrono::seconds{number}; break;
             case Key::max_wait: settings.max_wait = std::chrono::seconds{number}; break;
@@ -221,13 +272,7 @@ inline Settings settings_of(const Job& job) {
             case Key::label: settings.labels.push_back({texts[0], texts[1]}); break;
             case Key::nfs: settings.nfs.push_back({texts[0], texts[1], texts[2]}); break;
             case Key::overlay: settings.overlays.push_back({texts[0], texts[1]}); break;
-            default:
-                for (const TextOption& option : text_options) {
-                    if (option.key == key) settings.*option.field = texts[0];
-                }
-                for (const ListOption& option : list_options) {
-                    if (option.key == key) settings.*option.field = texts;
-                }
+            default: set_plain_option(given, settings);
         }
     }
     return settings;

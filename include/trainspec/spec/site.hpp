@@ -40,6 +40,7 @@ struct Offering {
     SmallSet boot_disks = {};        ///< Empty: the provider has no boot disks, and no rules for them.
     bool takes_any_machine = false;  ///< The tables then serve only to learn which GPUs are built in.
     bool needs_exact_fit = false;    ///< Resources must equal a machine's.
+    bool shares_machines = false;    ///< A replica may take a part of one.
     bool has_reduction_servers = true;
     bool is_compute_engine = false;  ///< Retirements, capacity rules and machine families apply.
 };
@@ -84,6 +85,9 @@ inline constexpr Offering any{
 };
 
 inline constexpr Offering own{.name = "own", .title = "the site", .has_reduction_servers = false};
+
+inline constexpr Offering shared_nodes{
+    .name = "shared_nodes", .title = "the site", .shares_machines = true, .has_reduction_servers = false};
 
 }  // namespace offerings
 }  // namespace detail
@@ -184,6 +188,8 @@ inline constexpr Site ai_platform{&detail::offerings::ai_platform};
 /// Any hardware: only the rules for roles, strategy, mesh and batch apply.
 inline constexpr Site any{&detail::offerings::any};
 
+/// Like `Site{}`, it offers nothing yet. A replica may take some of a machine's GPUs, as on Slurm and Kubernetes.
+inline constexpr Site shared_nodes{&detail::offerings::shared_nodes};
 }  // namespace sites
 
 namespace detail {
@@ -208,6 +214,10 @@ constexpr const Price& find_price(const Site& site, const Name& name) {
 
 /// How many of the accelerator the machine takes at this site, built in or attached.
 constexpr Counts allowed_counts(const Site& site, const MachineType& machine, Accelerator accelerator) {
+    if (site.offering_->shares_machines && machine.accelerator_count != 0 &&
+        (machine.accelerator == accelerator || accelerator == Accelerator::gpu)) {
+        return {((2ULL << static_cast<unsigned>(machine.accelerator_count)) - 1) & ~1ULL};
+    }
     if (machine.accelerator == accelerator) return set_of(machine.accelerator_count);
     for (int layer = site.added_count_; layer != 0; --layer) {
         for (const Attachment& row : site.added_[layer - 1].attachments) {

@@ -144,8 +144,8 @@ private:
 
     /// Why the node cannot be used; empty if it can. Nodes without a health check report none.
     [[nodiscard]] std::string obstacle_of(const detail::Json& node) const {
-        const std::string state = detail::google::text_at(node, "/state");
-        const std::string health = detail::google::text_at(node, "/health");
+        const std::string state = detail::text_at(node, "/state");
+        const std::string health = detail::text_at(node, "/health");
         if (state != "READY") {
             return "TPU " + name_ + " is not ready: its state is " + (state.empty() ? "unknown" : state);
         }
@@ -156,7 +156,7 @@ private:
     [[nodiscard]] std::string poll() const {
         try {
             const detail::Json node = look_up();
-            const std::string state = detail::google::text_at(node, "/state");
+            const std::string state = detail::text_at(node, "/state");
             if (state == "PREEMPTED" || state == "TERMINATED" || state == "DELETING") throw TpuError{obstacle_of(node)};
             return obstacle_of(node);
         } catch (const GoogleError& error) {

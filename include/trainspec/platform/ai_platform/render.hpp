@@ -23,7 +23,7 @@ inline std::string job_id(std::string_view name) {
 
 inline Json replica_config(const Checked& shape, Role role, const Settings& settings) {
     const Hardware hardware = shape.hardware(role);
-    Json config = {{"imageUri", images::is_built(settings) ? settings.repository : settings.image}};
+    Json config = {{"imageUri", images::image_or_repository(settings)}};
     if (!settings.command.empty()) config["containerCommand"] = images::container_command(settings);
     if (hardware.accelerator != Accelerator::none) {
         config["acceleratorConfig"] = {{"type", catalog::facts_of(hardware.accelerator).google_name.view()},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,7 @@
 #include <trainspec/detail/json.hpp>
 #include <trainspec/detail/ports.hpp>
 #include <trainspec/image/program.hpp>
+#include <trainspec/platform/replica_variables.hpp>
 #include <trainspec/spec/settings.hpp>
 #include <trainspec/task/process_environment.hpp>
 
@@ -30,7 +32,7 @@ struct Replica {
 /// A job's replicas in the order of their ranks, each with a free port.
 inline std::vector<Replica> make_replicas(const Checked& shape) {
     std::vector<Replica> replicas;
-    for (const Role role : {Role::chief, Role::worker, Role::parameter_server, Role::evaluator}) {
+    for (const Role role : running_roles) {
         for (int index = 0; index != shape.replicas(role); ++index) {
             replicas.push_back({role, index, static_cast<int>(replicas.size())});
         }
@@ -40,37 +42,24 @@ inline std::vector<Replica> make_replicas(const Checked& shape) {
     return replicas;
 }
 
-/// The folders that Vertex AI names under a job's output folder.
-struct OutputFolder {
-    const char* variable;
-    const char* name;
-};
-
-inline constexpr OutputFolder output_folders[] = {
-    {"AIP_MODEL_DIR", "model/"}, {"AIP_CHECKPOINT_DIR", "checkpoints/"}, {"AIP_TENSORBOARD_LOG_DIR", "logs/"}};
-
 class ReplicaEnvironments {
 public:
     ReplicaEnvironments(const std::vector<Replica>& replicas, const Settings& settings, const std::string& id,
                         const fs::path& output, Environment inherited, const std::vector<NamedText>& secrets)
         : shared_{std::move(inherited)}, own_{settings.env}, id_{id}, alone_{replicas.size() == 1} {
         own_.insert(own_.end(), secrets.begin(), secrets.end());
-        // The launcher may itself run inside a job, whose place in its cluster is not this job's.
-        for (const char* name : {"TF_CONFIG", "LOCAL_RANK", "LOCAL_WORLD_SIZE", "GROUP_RANK", "GROUP_WORLD_SIZE",
-                                 "OMPI_COMM_WORLD_RANK", "TRAINSPEC_LAUNCHER"}) {
-            shared_.erase(name);
-        }
+        for (const char* name : inherited_rank_variables) shared_.erase(name);
         for (const auto& [name, path, uri] : settings.datasets) {
             shared_[dataset_variable(name)] = path.empty() ? uri : (images::working_folder(settings) / path).string();
         }
         shared_.emplace("PYTHONUNBUFFERED", "1");  // Through a pipe, Python would hold its output back.
 
+        std::map<Role, std::string> addresses;
         for (const Replica& replica : replicas) {
-            const std::string address = fmt::format("{}:{}", host, replica.port);
-            pools_[pool_name(replica.role)].push_back(address);
-            if (replica.role != Role::evaluator) roles_[std::string{to_string(replica.role)}].push_back(address);
+            addresses[replica.role] += fmt::format(",\"{}:{}\"", host, replica.port);
             if (replica.role == Role::chief || replica.role == Role::worker) ++trainers_;
         }
+        for (const auto& [role, list] : addresses) cluster_.add(role, list.substr(1));
         shared_["WORLD_SIZE"] = std::to_string(trainers_);
         shared_["MASTER_ADDR"] = host;
         shared_["MASTER_PORT"] = std::to_string(replicas.front().port);
@@ -82,11 +71,8 @@ public:
     [[nodiscard]] Environment of(const Replica& replica) const {
         Environment variables = shared_;
         variables["RANK"] = std::to_string(replica.rank);
-        variables["CLUSTER_SPEC"] = describe(pools_, {{"type", pool_name(replica.role)}, {"index", replica.index}});
-        if (!alone_) {
-            variables["TF_CONFIG"] =
-                describe(roles_, {{"type", to_string(replica.role)}, {"index", replica.index}, {"cloud", id_}});
-        }
+        variables["CLUSTER_SPEC"] = cluster_.cluster_spec(replica.role, std::to_string(replica.index));
+        if (!alone_) variables["TF_CONFIG"] = cluster_.tf_config(replica.role, std::to_string(replica.index), id_);
         for (const auto& [name, value] : own_) variables[name] = value;
         return variables;
     }
@@ -105,19 +91,12 @@ public:
 private:
     static constexpr const char* host = "127.0.0.1";
 
-    static std::string pool_name(Role role) { return fmt::format("workerpool{}", static_cast<int>(role)); }
-
-    static std::string describe(const Json& cluster, const Json& task) {
-        return Json{{"cluster", cluster}, {"environment", "cloud"}, {"task", task}, {"job", Json::object()}}.dump();
-    }
-
     Environment shared_;
     std::vector<NamedText> own_;
     std::string id_;
     bool alone_;
     int trainers_ = 0;
-    Json pools_;
-    Json roles_;
+    ClusterDescription cluster_;
 };
 
 }  // namespace trainspec::detail::local

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <trainspec/detail/environment.hpp>
+#include <trainspec/platform/replica_variables.hpp>
 #include <trainspec/spec/job_rules.hpp>
 
 namespace trainspec::detail::local {
@@ -17,8 +18,7 @@ inline Problems check(const Job& job, const Settings& settings) {
                     "a local run starts no container, so it needs a command; add command(...) or -- COMMAND");
     }
     const Checked& shape = job.cluster();
-    const long long replicas =
-        1LL + shape.replicas(Role::worker) + shape.replicas(Role::parameter_server) + shape.replicas(Role::evaluator);
+    const long long replicas = running_replicas(shape);
     if (const long long processes = std::min(replicas, 1LL << 31) * settings.nproc; processes > most_processes) {
         found.error("local-replicas", "a local run has at most {} processes, not {}; ask for fewer", most_processes,
                     processes);

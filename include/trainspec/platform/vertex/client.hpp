@@ -66,7 +66,7 @@ public:
 
     Record wait(const Record& record) override {
         Record latest = poll(record);
-        for (; !latest.status.finished(); latest = poll(latest)) std::this_thread::sleep_for(google::poll_interval());
+        for (; !latest.status.finished(); latest = poll(latest)) std::this_thread::sleep_for(poll_interval());
         return latest;
     }
 
@@ -107,8 +107,10 @@ private:
     }
 
     /// However long Google or the network fails, the job goes on, and so does whoever waits for it.
-    [[nodiscard]] Record poll(const Record& record) const {
-        return google::with_retries([&] { return look(record); }, google::endless_attempts);
+    [[nodiscard]] Record poll(const Record& record) {
+        Record latest = google::with_retries([&] { return look(record); }, google::endless_attempts);
+        announce(latest.status);
+        return latest;
     }
 
     [[nodiscard]] Record refresh_if_unnamed(const Record& record) {
@@ -138,20 +140,14 @@ private:
         fresh.status = status_of(job);
         if (fresh.status.finished()) {
             fresh.ended =
-                timestamp(parse_timestamp(google::text_at(job, "/endTime")).value_or(std::chrono::system_clock::now()));
+                timestamp(parse_timestamp(text_at(job, "/endTime")).value_or(std::chrono::system_clock::now()));
         }
         fresh.details["job_id"] = id;
-        fresh.details["create_time"] = google::text_at(job, "/createTime");
+        fresh.details["create_time"] = text_at(job, "/createTime");
         fresh.details["console_url"] =
             fmt::format("https://console.cloud.google.com/ai/platform/locations/{}/training/{}?project={}",
                         detail_of(record, "region"), http::quote(id), http::quote(detail_of(record, "project")));
-        if (summary(fresh) == summary(record)) return fresh;
-        try {
-            store_.save(fresh);
-        } catch (const std::system_error& error) {
-            warn(error.what());  // The stored record still finds the job by its tag.
-        }
-        return fresh;
+        return store_.keep(record, std::move(fresh));
     }
 
     Store store_;

@@ -54,7 +54,7 @@ struct Delivery {
     std::vector<std::string> attached;  ///< Where each attached file is mounted.
 
     static Delivery foreseen(const Settings& settings) {
-        Delivery delivery{images::is_built(settings) ? settings.repository : settings.image, {}};
+        Delivery delivery{images::image_or_repository(settings), {}};
         for (std::size_t i = 0; i != settings.attach.size(); ++i) {
             delivery.attached.push_back("/gcs/" + images::normal_path(settings.staging.substr(5)) + "/attached/SHA256");
         }

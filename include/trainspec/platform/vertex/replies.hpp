@@ -14,8 +14,8 @@ namespace trainspec::detail::vertex {
 
 /// A state that this release does not know counts as running, so that a wait goes on.
 inline Status status_of(const Json& job) {
-    const std::string state = google::text_at(job, "/state");
-    const std::string message = google::text_at(job, "/error/message");
+    const std::string state = text_at(job, "/state");
+    const std::string message = text_at(job, "/error/message");
     if (state == "JOB_STATE_SUCCEEDED") return {State::succeeded};
     if (state == "JOB_STATE_CANCELLED") return {State::cancelled};
     if (state == "JOB_STATE_FAILED" || state == "JOB_STATE_EXPIRED" || state == "JOB_STATE_PARTIALLY_SUCCEEDED") {
@@ -28,7 +28,7 @@ inline Status status_of(const Json& job) {
 
 /// `workerpool1-0` is `worker-0`, as in a local run. Vertex AI's own lines come from `service`.
 inline std::string replica_of(const Json& entry) {
-    std::string task = google::text_at(entry, "/resource/labels/task_name");
+    std::string task = text_at(entry, "/resource/labels/task_name");
     for (int pool = 0; pool != 4; ++pool) {
         const std::string name = "workerpool" + std::to_string(pool);
         if (task.starts_with(name + '-')) task.replace(0, name.size(), role_names[pool]);
@@ -39,7 +39,7 @@ inline std::string replica_of(const Json& entry) {
 
 /// A log entry as prefixed lines. A structured one without a message stays JSON.
 inline std::string lines_of(const Json& entry) {
-    std::string text = google::text_at(entry, "/textPayload");
+    std::string text = text_at(entry, "/textPayload");
     if (const auto payload = entry.find("jsonPayload"); payload != entry.end()) {
         const auto message = payload->find("message");
         text = message != payload->end() && message->is_string() ? message->get<std::string>() : payload->dump();

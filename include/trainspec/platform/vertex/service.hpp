@@ -21,7 +21,7 @@ public:
 
     /// The number at the end of a job's resource name.
     static std::string id_of(const Json& job) {
-        const std::string name = google::text_at(job, "/name");
+        const std::string name = text_at(job, "/name");
         if (name.empty() || name.ends_with('/')) {
             throw GoogleError{"Vertex AI answered with a job that has no name", 0, true};
         }
@@ -42,7 +42,7 @@ public:
             [this](const std::string& page) { return google::call(credentials_, page, {}, "cannot list the jobs"); },
             "customJobs",
             [&](const Json& job) {
-                if (google::text_at(job, tag_place.c_str()) == tag) found.push_back(job);
+                if (text_at(job, tag_place.c_str()) == tag) found.push_back(job);
             });
         return found;
     }

@@ -19,7 +19,9 @@ constexpr void describe_foreign_accelerator(const Plan& plan, const PlannedPool&
     const MachineType& type = *pool.at.type;
     SmallSet kinds;
     for (const catalog::AcceleratorFacts& kind : catalog::accelerators) {
-        if (found.describes() && kind.kind == catalog::Kind::gpu && !is_retired(plan.offering, kind.accelerator) &&
+        if (found.describes() && kind.kind == catalog::Kind::gpu &&
+            (kind.accelerator != Accelerator::gpu || type.accelerator == Accelerator::gpu) &&
+            !is_retired(plan.offering, kind.accelerator) &&
             allowed_counts(plan.site, type, kind.accelerator).bits != 0) {
             kinds.add(kind.accelerator);
         }

@@ -90,11 +90,13 @@ private:
     constexpr void consider(Offer offer) {
         const bool misspelt = wanted_.type->name.size == 0 && config_.name_.size != 0;
         if (wanted_.accelerator != Accelerator::none) {
-            if (offer.accelerator != wanted_.accelerator) offer.distance += offer.count == 0 ? 1e9 : 1e8;
+            const bool any_will_do = wanted_.accelerator == Accelerator::gpu && offer.count != 0;
+            if (offer.accelerator != wanted_.accelerator && !any_will_do)
+                offer.distance += offer.count == 0 ? 1e9 : 1e8;
             const double gap = static_cast<double>(offer.count) - wanted_.count;
             offer.distance += 100 * (gap < 0 ? (gap < -1e4 ? 1e4 : 0) - gap : gap);
             if (gap < 0) offer.distance += 0.001;
-        } else if (offer.count != 0 && !misspelt) {
+        } else if (offer.count != 0 && !misspelt && !site_.offering_->shares_machines) {
             offer.distance += 1e8;
         }
         if (size_ == capacity && offer.distance >= offers_[size_ - 1].distance) return;

@@ -85,6 +85,29 @@ constexpr void reservation(std::string_view text) {
     }
 }
 
+constexpr void slurm_word(std::string_view text) {
+    if (text.empty() || has_control(text) || text.find(' ') != std::string_view::npos) {
+        refuse("[slurm-name] Slurm takes one word here; drop the spaces", text);
+    }
+}
+
+/// Lower-case words of letters, digits and inner dashes, joined by dots.
+constexpr bool is_domain(std::string_view text) {
+    char previous = '.';
+    for (const char c : text) {
+        if ((previous == '.' && (c == '.' || c == '-')) || (previous == '-' && c == '.')) return false;
+        previous = c;
+    }
+    return previous != '.' && previous != '-' && text.size() <= 253 && is_lower_word(text, ".-");
+}
+
+constexpr void kubernetes_name(std::string_view text) {
+    if (!is_domain(text)) {
+        refuse("[kubernetes-name] a name has lower-case letters and digits, with - or . inside; write it like ml-team",
+               text);
+    }
+}
+
 constexpr void nfs_server(std::string_view text) {
     if (text.empty() || !is_word(text, "_-.:")) refuse("[nfs] a server is an address; write it like 10.0.0.2", text);
 }

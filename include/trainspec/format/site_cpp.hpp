@@ -1,0 +1,67 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <fmt/format.h>
+
+#include <trainspec/format/cpp_text.hpp>
+#include <trainspec/format/site_json.hpp>
+
+// A site as C++, for a file in which `ts` names the library.
+
+namespace trainspec::detail {
+
+/// A row of `write_site` as designated initializers, which must come in the order of the members.
+inline std::string row_cpp(const Json& row) {
+    std::string text;
+    for (const std::string key :
+         {"name", "cpu_cores", "memory_gb", "accelerator", "accelerator_count", "architecture", "count", "partition",
+          "most_in_job", "label", "gpu_type", "counts", "usd_per_hour", "inferred", "per"}) {
+        const Json value = row.value(key, Json{});
+        if (value.is_null() || value == "none" || value == "x86_64" || value == false ||
+            (value == 0 && key == "accelerator_count"))
+            continue;
+        const std::string code = key == "accelerator"    ? "ts::Accelerator::" + value.get<std::string>()
+                                 : key == "architecture" ? "ts::Architecture::" + value.get<std::string>()
+                                 : key == "counts"
+                                     ? fmt::format("ts::counts({})", fmt::join(value.get<std::vector<int>>(), ", "))
+                                 : key == "inferred" ? "ts::PriceBasis::inferred"
+                                 : value.is_string() ? quote_cpp(value.get<std::string>())
+                                                     : value.dump();
+        text += fmt::format("{}.{} = {}", text.empty() ? "" : ", ", key == "inferred" ? "basis" : key, code);
+    }
+    return "    {" + text + "},\n";
+}
+
+/// Definitions that end with one of `site`.
+inline std::string site_cpp(const Site& site) {
+    const Json json = write_site(site);
+    const auto base = json.at("base").get<std::string>();
+    std::string tables;
+    std::string expression = base == "own" ? "ts::Site{}" : "ts::sites::" + base;
+    for (const auto& [key, type] :
+         {std::pair{"machines", "MachineType"}, {"attachments", "Attachment"}, {"prices", "Price"}}) {
+        if (!json.contains(key)) continue;
+        tables += fmt::format("inline constexpr ts::{} {}[] = {{\n", type, key);
+        for (const Json& row : json.at(key)) tables += row_cpp(row);
+        tables += "};\n";
+        expression += fmt::format(".add_{0}({0})", key);
+    }
+    if (site.region_.size != 0) expression += ".region(" + quote_cpp(site.region_.view()) + ')';
+    for (const auto& [name, limit] : JsonReader{json}.members("quotas")) {
+        expression += fmt::format(".quota(ts::Accelerator::{}, {})", name, limit.as<int>());
+    }
+    if (site.has_budget_) expression += fmt::format(".max_hourly_cost({})", site.budget_);
+    return tables + "inline constexpr ts::Site site = " + expression + ";\n";
+}
+
+inline std::string site_header(const Site& site, std::string_view name) {
+    return fmt::format(
+        "#pragma once\n\n// Written by trainspec site. Check a cluster against it with trainspec::checked<cluster, "
+        "{0}::site>.\n\n"
+        "#include <trainspec/spec.hpp>\n\nnamespace {0} {{\nnamespace ts = trainspec;\n\n{1}\n}}  // namespace {0}\n",
+        name, site_cpp(site));
+}
+
+}  // namespace trainspec::detail

@@ -1,0 +1,6 @@
+#pragma once
+
+// render::kubernetes, the manifests for kubectl. Needs fmt and nlohmann_json.
+
+#include <trainspec/platform/kubernetes/render.hpp>
+#include <trainspec/spec.hpp>

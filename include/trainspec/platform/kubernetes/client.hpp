@@ -1,0 +1,157 @@
+#pragma once
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <chrono>
+#include <memory>
+#include <random>
+#include <string>
+#include <utility>
+
+#include <trainspec/detail/base64.hpp>
+#include <trainspec/image/build.hpp>
+#include <trainspec/platform/kubernetes/logs.hpp>
+#include <trainspec/platform/kubernetes/render.hpp>
+#include <trainspec/platform/polling_client.hpp>
+
+namespace trainspec::detail::kubernetes {
+
+/// Without an operator nothing in the cluster knows that the roles belong together. So whoever first sees the outcome
+/// keeps the logs and deletes the objects, which stops the roles that still run.
+class KubernetesClient final : public PollingClient {
+public:
+    explicit KubernetesClient(Store store) : store_{std::move(store)} {}
+
+    Submission submit(const Job& job, const SubmitOptions& options) override {
+        const Settings settings = settings_of(job);
+        throw_errors(check(job, settings));
+        const Kubectl kubectl = Kubectl{settings.context, settings.in_namespace}.pinned();
+        const Json attached = read_attachments(settings);
+        const images::Built image = images::obtain(job, settings, Credentials::from_environment(),
+                                                   {options.monitor, {store_.root()}, options.command});
+
+        Record record = new_record(store_.claim_id(), job, settings, on::kubernetes);
+        const std::string base = base_name(record.name, std::random_device{}());
+        const Json list = manifests({job.cluster(), settings, record.id, base, image.image}, attached);
+        const auto roles = std::count_if(list["items"].begin(), list["items"].end(),
+                                         [](const Json& item) { return item["kind"] == "Job"; });
+        record.details = {{"context", kubectl.context},
+                          {"namespace", kubectl.space},
+                          {"base", base},
+                          {"jobs", roles},
+                          {"has_files", !settings.attach.empty()},
+                          {"grace_ms", options.grace.count()}};
+        image.describe(record.details);
+
+        const Descriptor turn = take_turn(record);
+        store_.save(record);
+        const ToolResult made = kubectl.run({"create", "--validate=strict", "--filename=-"}, list.dump());
+        if (made.ok()) return {std::move(record), {}};
+        // The objects are made one by one, and some may stand.
+        if (const ToolResult undone = remove(record); !undone.ok() && !made.output.empty()) {
+            throw ToolError{fmt::format("{}; some of it was made, so run cancel {}", made.complaint(), record.id)};
+        }
+        store_.discard(record.id);
+        throw ToolError{"Kubernetes refused the job: " + made.complaint()};
+    }
+
+    Record refresh(const Record& record) override { return record.status.finished() ? record : advance(record, false); }
+
+    void cancel(const Record& record, bool /*at_once*/) override { advance(record, true); }
+
+private:
+    static Json read_attachments(const Settings& settings) {
+        constexpr std::size_t largest = 1'000'000;  // A ConfigMap holds 1 MiB.
+        Json attached;
+        std::size_t total = 0;
+        for (std::size_t i = 0; i != settings.attach.size(); ++i) {
+            const std::string bytes = read_file(images::working_folder(settings) / settings.attach[i], largest);
+            total += bytes.size();
+            if (total > largest)
+                throw InvalidSpec{
+                    "[kubernetes-volume] attached files hold at most 1 MB together; put large ones in the image or on "
+                    "a volume"};
+            attached[attachment_key(i)] = to_base64(bytes);
+        }
+        return attached;
+    }
+
+    static Kubectl kubectl_for(const Record& record) {
+        return {text_at(record.details, "/context"), text_at(record.details, "/namespace")};
+    }
+    static std::string selector(const Record& record) {
+        return fmt::format("--selector={}={}", id_label, text_at(record.details, "/base"));
+    }
+    static bool is_set(const Record& record) { return record.details.value("jobs", 0) == 0; }
+
+    static Snapshot look(const Record& record) {
+        return Snapshot{
+            kubectl_for(record).get({is_set(record) ? "jobsets,jobs,pods" : "jobs,pods", selector(record)})};
+    }
+
+    /// It names only the kinds that were made, since the user may not be allowed the others.
+    static ToolResult remove(const Record& record) {
+        const std::string kinds = std::string{is_set(record) ? "jobsets" : "jobs,services"} +
+                                  (record.details.value("has_files", false) ? ",configmaps" : "");
+        return kubectl_for(record).run({"delete", kinds, selector(record), "--cascade=foreground", "--timeout=5m"});
+    }
+
+    /// So that no process takes another's half-made or half-deleted job for one that the user has deleted.
+    [[nodiscard]] Descriptor take_turn(const Record& record) const {
+        Descriptor lock = open_file(store_.folder(record.id) / "lock", O_RDWR | O_CREAT);
+        retry_on_signal([&] { return ::flock(lock.get(), LOCK_EX); });
+        return lock;
+    }
+
+    Record advance(const Record& known, bool is_cancelled) {
+        const Descriptor turn = take_turn(known);
+        const Record record = store_.load(known.id);
+        if (record.status.finished()) return record;
+        // The outcome is written before anything is deleted, so that a failure in between loses neither.
+        const fs::path outcome = store_.folder(record.id) / "outcome.json";
+        if (!fs::exists(outcome)) {
+            const Snapshot now = look(record);
+            Record fresh = record;
+            fresh.status = now.status(record.details.value("jobs", std::size_t{0}),
+                                      std::chrono::milliseconds{record.details.value("grace_ms", 0)});
+            if (!fresh.status.finished() && !is_cancelled) return store_.keep(record, explained(std::move(fresh), now));
+            if (!fresh.status.finished()) fresh.status = {State::cancelled};
+            if (!keep_logs(kubectl_for(record), now.pods(), store_.folder(record.id) / "logs")) {
+                fresh.status.message +=
+                    std::string{fresh.status.message.empty() ? "" : "; "} + "the log of some pod could not be read";
+            }
+            write_file(outcome, to_text(write_record(fresh)));
+        }
+        static_cast<void>(remove(record).output_or("cannot delete the job's objects"));
+        return store_.keep(record, read_record(parse_json(read_file(outcome))));
+    }
+
+    /// A quota or a missing service account leaves a Job without pods, and shows only in its events.
+    static Record explained(Record record, const Snapshot& now) {
+        for (const Json& job : now.jobs()) {
+            const bool has_pod = std::any_of(now.pods().begin(), now.pods().end(),
+                                             [&job](const Json& pod) { return role_of(pod) == role_of(job); });
+            if (has_pod || !record.status.message.empty()) continue;
+            const std::string events =
+                kubectl_for(record)
+                    .run({"get", "events", "--output=json",
+                          "--field-selector=reason=FailedCreate,involvedObject.name=" + text_at(job, "/metadata/name")})
+                    .output;
+            const std::string message = text_at(Json::parse(events, nullptr, false), "/items/0/message");
+            if (!message.empty()) record.status.message = "its pods cannot be made: " + message;
+        }
+        return record;
+    }
+
+    LogReader log_reader(const LogSink& sink) override {
+        return [this, follower = std::make_shared<LogFollower>(sink)](const Record& record) {
+            if (!record.status.finished()) follower->read_pods(kubectl_for(record), look(record).pods());
+            follower->read_kept(store_.folder(record.id) / "logs");
+        };
+    }
+
+    Store store_;
+};
+
+}  // namespace trainspec::detail::kubernetes

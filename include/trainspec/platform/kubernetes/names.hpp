@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include <fmt/format.h>
+
+#include <trainspec/spec/role.hpp>
+#include <trainspec/spec/rules/names.hpp>
+
+namespace trainspec::detail::kubernetes {
+
+/// Every object of a job has this label, with the job's base name as its value.
+inline constexpr const char* id_label = "trainspec-id";
+inline constexpr const char* role_label = "trainspec-role";
+inline constexpr const char* index_annotation = "batch.kubernetes.io/job-completion-index";
+
+/// At most 39 characters, which leaves a JobSet's pod room for "-evaluator-0-99999-abcde" within a host name's 63.
+inline std::string base_name(std::string_view name, std::uint32_t unique) {
+    std::string words;
+    for (const char c : name) {
+        if (is_letter(c) || is_digit(c)) {
+            words += to_lower(c);
+        } else if (!words.empty() && !words.ends_with('-')) {
+            words += '-';
+        }
+    }
+    // A Service's name starts with a letter.
+    words = (words.empty() || is_digit(words[0]) ? "job-" + words : words).substr(0, 30);
+    return fmt::format("{}{}{:08x}", words, words.ends_with('-') ? "" : "-", unique);
+}
+
+/// Kubernetes expands `$(X)` and turns `$$` into `$`, in commands, arguments and variables alike.
+inline std::string quote_dollars(std::string_view text) {
+    std::string quoted;
+    for (const char c : text) quoted.append(c == '$' ? 2 : 1, c);
+    return quoted;
+}
+
+}  // namespace trainspec::detail::kubernetes

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include <trainspec/detail/crc32c.hpp>
+#include <trainspec/platform/kubernetes/pod.hpp>
+
+namespace trainspec {
+namespace detail::kubernetes {
+
+inline Json object(const Blueprint& job, const char* version, const char* kind, const std::string& name) {
+    Json metadata = {{"name", name}, {"labels", job.labels()}};
+    if (!job.settings.in_namespace.empty()) metadata["namespace"] = job.settings.in_namespace;
+    return {{"apiVersion", version}, {"kind", kind}, {"metadata", metadata}};
+}
+
+/// It gives each pod a host name, at once: trainers must find each other before any is ready.
+inline Json service(const Blueprint& job) {
+    Json made = object(job, "v1", "Service", job.base);
+    made["spec"] = {{"clusterIP", "None"}, {"publishNotReadyAddresses", true}, {"selector", {{id_label, job.base}}}};
+    return made;
+}
+
+/// A pod that fails ends its Job. One that the cluster took away is replaced, once it has gone.
+inline Json role_job(const Blueprint& job, const PlannedPool& pool) {
+    Json made = object(job, "batch/v1", "Job", fmt::format("{}-{}", job.base, to_string(pool.role)));
+    made["metadata"]["labels"][role_label] = to_string(pool.role);
+    Json& spec = made["spec"] = {{"completionMode", "Indexed"},
+                                 {"completions", Blueprint::pods(pool)},
+                                 {"parallelism", Blueprint::pods(pool)},
+                                 {"backoffLimit", 0},
+                                 {"template", pod_template(job, pool)}};
+    if (job.settings.timeout) spec["activeDeadlineSeconds"] = job.settings.timeout->count();
+    if (job.settings.restart == Restart::replica) {
+        spec["podFailurePolicy"] =
+            R"({"rules": [{"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}]}]})"_json;
+    }
+    return with_overlays(std::move(made), job.settings, on::kubernetes);
+}
+
+inline Json job_set(const Blueprint& job, const Json& jobs) {
+    Json made = object(job, "jobset.x-k8s.io/v1alpha2", "JobSet", job.base);
+    Json& spec = made["spec"] = {
+        {"network", {{"enableDNSHostnames", true}, {"subdomain", job.base}, {"publishNotReadyAddresses", true}}},
+        {"successPolicy", {{"operator", "All"}, {"targetReplicatedJobs", Json::array({"chief"})}}},
+        {"failurePolicy", {{"maxRestarts", job.settings.restart == Restart::whole_job ? 3 : 0}}}};
+    for (Json one : jobs) {
+        const Json role = one["metadata"]["labels"][role_label];
+        for (const char* own : {"name", "namespace"}) one["metadata"].erase(own);
+        spec["replicatedJobs"].push_back(
+            {{"name", role}, {"replicas", 1}, {"template", {{"metadata", one["metadata"]}, {"spec", one["spec"]}}}});
+    }
+    return made;
+}
+
+/// The job must have passed `check`. `attached` has each attached file in base64, by `attachment_key`.
+inline Json manifests(const Blueprint& job, const Json& attached) {
+    Json work = Json::array();
+    for (const PlannedPool& pool : job.plan) {
+        if (pool.role != Role::reduction_server) work.push_back(role_job(job, pool));
+    }
+    if (job.settings.job_set) work = Json::array({job_set(job, work)});
+
+    Json items = job.settings.job_set ? Json::array() : Json::array({service(job)});  // A JobSet makes its own.
+    if (!job.settings.attach.empty())
+        items.emplace_back(object(job, "v1", "ConfigMap", job.base))["binaryData"] = attached;
+    for (Json& item : work) {
+        if (!job.settings.queue.empty()) {
+            item["metadata"]["labels"]["kueue.x-k8s.io/queue-name"] = job.settings.queue;
+            item["spec"]["suspend"] = true;
+        }
+        items.push_back(std::move(item));
+    }
+    return {{"apiVersion", "v1"}, {"kind", "List"}, {"items", items}};
+}
+
+}  // namespace detail::kubernetes
+
+namespace render {
+
+/// A List for `kubectl create -f`. Its names follow from the job's, and attached files are empty in it.
+/// Throws `InvalidSpec` if Kubernetes cannot run the job.
+[[nodiscard]] inline nlohmann::json kubernetes(const Job& job) {
+    namespace own = detail::kubernetes;
+    const detail::Settings settings = detail::settings_of(job);
+    detail::throw_errors(own::check(job, settings));
+    const std::string base = own::base_name(settings.name_or_default(), detail::crc32c(settings.name_or_default()));
+    nlohmann::json attached;
+    for (std::size_t i = 0; i != settings.attach.size(); ++i) attached[own::attachment_key(i)] = "";
+    return own::manifests({job.cluster(), settings, base, base, detail::images::image_or_repository(settings)},
+                          attached);
+}
+
+}  // namespace render
+}  // namespace trainspec

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <trainspec/platform/kubernetes/hardware.hpp>
+#include <trainspec/platform/kubernetes/kubectl.hpp>
+#include <trainspec/platform/survey.hpp>
+
+namespace trainspec::detail::kubernetes {
+
+/// Reads `7910m`, `32Gi` or `1e9`; 0 if it is none of Kubernetes' forms.
+inline double parse_quantity(std::string_view text) {
+    constexpr std::pair<std::string_view, double> units[] = {{"Ki", 0x1p10}, {"Mi", 0x1p20}, {"Gi", 0x1p30},
+                                                             {"Ti", 0x1p40}, {"m", 1e-3},    {"k", 1e3},
+                                                             {"M", 1e6},     {"G", 1e9},     {"T", 1e12}};
+    for (const auto& [suffix, factor] : units) {
+        if (text.ends_with(suffix))
+            return parse_number<double>(text.substr(0, text.size() - suffix.size())).value_or(0) * factor;
+    }
+    return parse_number<double>(text).value_or(0);
+}
+
+inline bool takes_jobs(const Json& node) {
+    const Json taints = node.value("/spec/taints"_json_pointer, Json::array());
+    return !node.value("/spec/unschedulable"_json_pointer, false) &&
+           std::none_of(taints.begin(), taints.end(), [](const Json& taint) {
+               return text_at(taint, "/key").starts_with("node-role.kubernetes.io/");
+           });
+}
+
+inline Json machine_row(const Json& node) {
+    const Json labels = node.value("/metadata/labels"_json_pointer, Json::object());
+    const std::string instance = labels.value(instance_label, "");
+    // To the tenth of a GB, since like machines report a few kilobytes more or less.
+    Json row = {
+        {"name", instance},
+        {"label", instance.empty() ? "" : instance_label + ('=' + instance)},
+        {"cpu_cores", static_cast<int>(parse_quantity(text_at(node, "/status/allocatable/cpu")))},
+        {"memory_gb", std::floor(parse_quantity(text_at(node, "/status/allocatable/memory")) / 0x1p30 * 10) / 10},
+        {"architecture", labels.value("kubernetes.io/arch", "") == "arm64" ? "arm64" : "x86_64"}};
+    const auto gpus = static_cast<int>(
+        std::min<double>(parse_quantity(text_at(node, "/status/allocatable/nvidia.com~1gpu")), most_gpus));
+    if (gpus == 0) return row;
+    const std::string key = labels.contains(gke_gpu_label) ? gke_gpu_label : "nvidia.com/gpu.product";
+    const std::string product = labels.value(key, "");
+    row.update({{"accelerator", to_string(recognise_gpu(product))},
+                {"accelerator_count", gpus},
+                {"gpu_type", product.empty() ? "" : key + '=' + product}});
+    return row;
+}
+
+inline Site survey(const std::string& context) {
+    Survey found;
+    for (const Json& node : Kubectl{context}.get({"nodes"})) {
+        if (takes_jobs(node)) found.add_node(machine_row(node));
+    }
+    return found.site();
+}
+
+}  // namespace trainspec::detail::kubernetes

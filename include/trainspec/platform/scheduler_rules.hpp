@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string_view>
+
+#include <trainspec/spec/job_rules.hpp>
+
+namespace trainspec::detail::rules {
+
+/// What Slurm and Kubernetes both say of a job that was written for Google's cloud.
+inline Problems check_for_scheduler(const Job& job, const Settings& settings, std::string_view title) {
+    Problems found = check_everywhere(job, settings, sites::any);
+    if (settings.max_cost) found.error("max-cost", "{} has no prices, so max_cost cannot be kept; use timeout", title);
+    if (job.cluster().replicas(Role::reduction_server) != 0) {
+        found.warning("option-ignored", "reduction servers are Vertex AI's, so {} leaves them out", title);
+    }
+    for (const TextOption& option : text_options) {
+        if (option.key < Key::service_account || option.key > Key::reservation || (settings.*option.field).empty())
+            continue;
+        found.warning("option-ignored", "{} is Vertex AI's, and means nothing to {}", name_of(option.key), title);
+    }
+    return found;
+}
+
+}  // namespace trainspec::detail::rules

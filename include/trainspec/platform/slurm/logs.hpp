@@ -1,0 +1,50 @@
+#pragma once
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <vector>
+
+#include <trainspec/detail/line_splitter.hpp>
+#include <trainspec/platform/backend.hpp>
+#include <trainspec/platform/slurm/outcome.hpp>
+
+namespace trainspec::detail::slurm {
+
+/// Reads a folder of growing logs. Each process has a file of its own, since appends from two nodes can overwrite each
+/// other on a network file system.
+class LogFolder {
+public:
+    void read(const fs::path& folder, bool is_last_time, const LogSink& sink) {
+        std::vector<fs::path> files{fs::directory_iterator{folder}, fs::directory_iterator{}};
+        std::sort(files.begin(), files.end());
+        for (const fs::path& path : files) {
+            Place& place = places_.try_emplace(path, Place{0, LineSplitter{'[' + replica_name(path.filename()) + "] "}})
+                               .first->second;
+            // Opened afresh, since that is when NFS looks for other machines' writes.
+            const Descriptor file = open_file(path, O_RDONLY);
+            ::lseek(file.get(), place.offset, SEEK_SET);
+            char buffer[65'536];
+            std::string lines;
+            for (std::size_t count = 1; count != 0; lines.clear()) {
+                count = read_some(file.get(), buffer, sizeof buffer, path.native());
+                place.offset += static_cast<off_t>(count);
+                place.splitter.feed({buffer, count}, lines);
+                if (count == 0 && is_last_time) place.splitter.finish(lines);
+                if (!lines.empty()) sink(lines);
+            }
+        }
+    }
+
+private:
+    struct Place {
+        off_t offset;
+        LineSplitter splitter;
+    };
+    std::map<fs::path, Place> places_;
+};
+
+}  // namespace trainspec::detail::slurm

@@ -1,0 +1,6 @@
+#pragma once
+
+// render::slurm, the script for sbatch. Needs fmt and nlohmann_json.
+
+#include <trainspec/platform/slurm/render.hpp>
+#include <trainspec/spec.hpp>

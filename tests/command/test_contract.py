@@ -1,0 +1,120 @@
+"""What a job does on every platform. Slurm is real, Kubernetes has a stand-in node, and Vertex AI is a fake."""
+
+import json
+import shutil
+import signal
+import sys
+
+import pytest
+
+from harness import AWKWARD, KUBERNETES, SLURM, TRAINSPEC, by_replica, eventually, whole_file_in_bed
+from stand_in_node import StandInNode
+
+test_in_the_bed = whole_file_in_bed(__file__, "slurm,kubernetes", *SLURM, *KUBERNETES)
+
+FLAGS = {
+    "local": ["--on", "local"],
+    "slurm": ["--on", "slurm"],
+    "kubernetes": ["--on", "kubernetes", "--image", "i"],
+    "vertex": ["--on", "vertex", "--image", "i", "--project", "my-project", "--machine", "n1-standard-4"],
+}
+everywhere = pytest.mark.parametrize("platform", FLAGS)
+# The fake of Vertex AI starts no process.
+where_programs_run = pytest.mark.parametrize("platform", ["local", "slurm", "kubernetes"])
+
+
+@pytest.fixture(autouse=True)
+def node(ts, google):
+    ts.env["TRAINSPEC_POLL_INTERVAL"] = "100ms"
+    stand_in = StandInNode(ts, shutil.which("kubectl"))
+    yield
+    stand_in.close()
+
+
+def run(platform, *words):
+    return ["run", *FLAGS[platform], "--grace", "1s", *words]
+
+
+@everywhere
+def test_success_with_every_line_once_and_again_later(ts, platform):
+    result = ts(*run(platform, "--json", "--", "sh", "-c", "echo one; sleep 0.5; printf two >&2"))
+    *lines, outcome = map(json.loads, result.out.splitlines())
+    assert lines == [{"replica": "chief-0", "text": text} for text in ("one", "two")]
+    assert (outcome["state"], outcome["platform"]) == ("succeeded", platform) and outcome["ended"]
+    assert ts("logs", outcome["id"]).out == "[chief-0] one\n[chief-0] two\n"
+    assert ts("wait", outcome["id"]).out == ts("cancel", outcome["id"]).out == f"{outcome['id']} succeeded\n"
+
+
+@everywhere
+def test_one_replicas_failure_fails_the_job_and_stops_the_rest(ts, google, platform):
+    google.script = [("FAILED", [])]
+    script = 'case $CLUSTER_SPEC in *\'"type":"workerpool1"\'*) exit 3;; esac; exec sleep 600'
+    error = ts(*run(platform, "--workers", "1", "--", "sh", "-c", script), status=1).err
+    assert ("failed: The replica exited" if platform == "vertex" else "failed: worker-0 exited with status 3") in error
+    eventually(lambda: not ts.processes())
+
+
+@everywhere
+def test_a_later_process_watches_and_cancels(ts, google, platform):
+    google.script = [("RUNNING", ["up"])]
+    job = ts(*run(platform, "--detach", "--", "sh", "-c", "echo up; exec sleep 600")).out.strip()
+    eventually(lambda: ts.json("status", job, "--json")["state"] == "running" and ts("logs", job).out)
+    follower = ts.start("logs", "--follow", job)
+    assert ts("cancel", job).out == ts("wait", job, status=1).out == f"{job} cancelled\n"
+    assert by_replica(follower.communicate(timeout=60)[0].decode())["chief-0"][0] == "up" and follower.returncode == 0
+    eventually(lambda: not ts.processes())
+
+
+@everywhere
+def test_ctrl_c_cancels(ts, google, platform):
+    google.script = [("RUNNING", ["up"])]
+    launcher = ts.start(*run(platform, "--", "sh", "-c", "echo up; exec sleep 600"))
+    assert launcher.stdout.readline() == b"[chief-0] up\n"
+    launcher.send_signal(signal.SIGINT)
+    assert launcher.communicate(timeout=60)[1].endswith(b" cancelled\n") and launcher.returncode == 1
+
+
+@everywhere
+def test_an_invalid_job_leaves_no_record(ts, platform):
+    assert "[timeout]" in ts(*run(platform, "--timeout", "0", "--", "true"), status=1).err
+    assert ts.json("list", "--json") == []
+
+
+@where_programs_run
+def test_replicas_know_their_places_and_the_chiefs_success_ends_the_job(ts, platform):
+    script = f"""{TRAINSPEC} task; touch up-$$
+        case $TF_CONFIG in
+            *'"type":"ps"'*) exec sleep 600;;
+            *'"type":"chief"'*) until [ $(ls up-* | wc -l) = 3 ]; do sleep 0.1; done;;
+        esac"""
+    logs = by_replica(ts(*run(platform, "--workers", "1", "--ps", "1", "--", "sh", "-c", script)).out)
+    tasks = [json.loads(logs[name][0]) for name in ("chief-0", "worker-0", "ps-0")]
+    assert [(task["role"], task["rank"], task["world_size"]) for task in tasks] == [
+        ("chief", 0, 2),
+        ("worker", 1, 2),
+        ("ps", 2, 2),
+    ]
+    assert {task["leader"] for task in tasks} == set(tasks[2]["cluster"]["chief"])
+    eventually(lambda: not ts.processes())
+
+
+@where_programs_run
+def test_arguments_and_variables_arrive_byte_for_byte(ts, platform):
+    variables = {
+        "X": "x",
+        "LAUNCH": "srun -N 1",
+        "IFS": "a",
+        "name": "n",
+        **{f"V{i}": text for i, text in enumerate(AWKWARD)},
+    }
+    script = "import json, os, sys; json.dump([sys.argv[1:], dict(os.environ)], open('got', 'w'))"
+    flags = [f"--env={name}={value}" for name, value in variables.items()]
+    ts(*run(platform, *flags, "--name", "run.1 'a' \"b\" \\ #c %j", "--", sys.executable, "-c", script, *AWKWARD))
+    words, environment = json.loads((ts.folder / "got").read_text())
+    assert words == AWKWARD and {name: environment[name] for name in variables} == variables
+
+
+def test_list_shows_jobs_from_all(ts):
+    jobs = {platform: ts(*run(platform, "--detach", "--", "true")).out.strip() for platform in FLAGS}
+    eventually(lambda: {job["state"] for job in ts.json("list", "--json")} == {"succeeded"})
+    assert {job["platform"]: job["id"] for job in ts.json("list", "--json")} == jobs

@@ -1,0 +1,117 @@
+"""What can be told of a job for Slurm or Kubernetes without either."""
+
+import json
+
+import pytest
+
+from harness import BUILD, ROOT
+
+CPU = {"machine": "n1-standard-4"}
+
+
+@pytest.mark.parametrize(
+    "platform, rule, cluster, options",
+    [
+        ("slurm", "slurm-tpu", {"chief": {"tpu": "v5e-4"}}, {}),
+        ("slurm", "slurm-requeue", None, {"timeout_seconds": 60, "warning_seconds": 60}),
+        ("slurm", "slurm-requeue", None, {"requeues": -1}),
+        ("slurm", "command-missing", None, {"command": [], "container_runtime": "pyxis"}),
+        ("slurm", "secret-place", None, {"secrets": {"A": "kubernetes:a/b"}}),
+        ("slurm", "overlay", None, {"overlays": [{"platform": "slurm", "json": '{"comment": "a\\nrm x"}'}]}),
+        ("slurm", "max-cost", None, {"max_cost": 5}),
+        ("kubernetes", "kubernetes-tpu", {"chief": {"tpu": "v2-8"}}, {}),
+        ("kubernetes", "kubernetes-replicas", {"chief": CPU, "workers": {"replicas": 1000, **CPU}}, {}),
+        ("kubernetes", "kubernetes-label", None, {"labels": {"a": "b-"}}),
+        ("kubernetes", "kubernetes-label", None, {"labels": {"A_/b": "c"}}),
+        ("kubernetes", "kubernetes-label", None, {"labels": {"trainspec-id": "c"}}),
+        ("kubernetes", "kubernetes-volume", None, {"volumes": [{"claim": "a", "path": "data"}]}),
+        ("kubernetes", "kubernetes-job-set", None, {"restart": "whole_job"}),
+        ("kubernetes", "secret-place", None, {"secrets": {"A": "env:A"}}),
+        ("kubernetes", "image-missing", None, {"image": None}),
+    ],
+)
+def test_refusals(ts, platform, rule, cluster, options):
+    ts("render", "--to", platform, ts.job_file({"chief": CPU}, command=["x"]))
+    job = ts.job_file(cluster or {"chief": CPU}, **{"command": ["x"], **options})
+    assert f"error: [{rule}]" in ts("render", "--to", platform, job, status=1).err
+
+
+@pytest.mark.parametrize(
+    "rule, options",
+    [("kubernetes-queue", {"queue": "q"}), ("option-ignored", {"network": "projects/1/global/networks/n"})],
+)
+def test_warnings(ts, rule, options):
+    job = ts.job_file({"chief": CPU, "workers": CPU}, **options)
+    assert f"warning: [{rule}]" in ts("render", "--to", "kubernetes", job).err
+
+
+def directives(ts, *words):
+    return [line[8:] for line in ts("render", "--to", "slurm", *words).out.splitlines() if line.startswith("#SBATCH")]
+
+
+def test_a_clouds_machine_becomes_resources_and_an_overlay_more_options(ts):
+    overlay = {"platform": "slurm", "json": '{"exclusive": true, "mem": null, "mail-type": "END"}'}
+    job = ts.job_file({"chief": {"machine": "g2-standard-24"}}, qos="high", constraint="ib&(a|b)", overlays=[overlay])
+    expected = {
+        "--gres=gpu:l4:2",
+        "--cpus-per-task=24",
+        "--exclusive",
+        "--mail-type=END",
+        "--qos=high",
+        '--constraint="ib&(a|b)"',
+    }
+    assert expected <= set(directives(ts, job)) and "--mem" not in str(directives(ts, job))
+
+
+def test_only_a_job_that_can_spare_the_time_is_warned(ts):
+    assert "--signal=B:USR1@120" in directives(ts, "--timeout", "10m", "--", "x")
+    assert "--signal" not in str(directives(ts, "--timeout", "9m", "--", "x"))
+
+
+def test_pyxis_gets_the_image_in_its_own_form(ts):
+    script = ts(
+        "render", "--to", "slurm", "--image", "nvcr.io/nvidia/pytorch:1", "--container-runtime", "pyxis", "--", "x"
+    ).out
+    assert "--container-image='nvcr.io#nvidia/pytorch:1'" in script and "apptainer" not in script
+
+
+def test_the_site_written_by_hand_picks_a_machine_for_each_role(ts):
+    ts.program = BUILD / "examples/aws_launch"
+    selectors = [item["spec"]["template"]["spec"]["nodeSelector"] for item in ts.json("render")["items"][1:]]
+    assert selectors == [
+        {"node.kubernetes.io/instance-type": name} for name in ("p2.xlarge", "p2.xlarge", "c4.2xlarge")
+    ]
+
+
+def test_a_site_file_of_version_1_opens_and_cannot_lift_a_jobs_own_limits(ts):
+    site = ["check", "--on", "slurm", "--site", ROOT / "tests/data/site-1.json"]
+    ts(*site, "--machine", "gpu", "--workers", "5")
+    assert "[machine-supply]" in ts(*site, "--machine", "gpu", "--workers", "6", status=1).out
+    job = ts.job_file({"chief": {"machine": "gpu"}}, {"base": "any", "quotas": {"a100": 2}})
+    assert "[quota]" in ts(*site, job, status=1).out
+
+
+def test_every_option_survives_a_job_file(ts):
+    words = [
+        "--partition=a",
+        "--account=b",
+        "--qos=c",
+        "--constraint=d",
+        "--shell=e",
+        "--shell=f",
+        "--container-runtime=none",
+        "--requeues=2",
+    ]
+    words += [
+        "--warning=1m",
+        "--context=g",
+        "--namespace=h",
+        "--pod-account=i",
+        "--queue=j",
+        "--job-set",
+        "--shared-memory-gb=3",
+        "--volume=k=/l",
+    ]
+    job = ts.json("render", "--to", "json", *words, "--", "x")
+    assert ts.json("render", "-", "--to", "json", stdin=json.dumps(job).encode()) == job
+    assert len(job.keys() - {"format", "version", "cluster", "site", "command"}) == len(words) - 1
