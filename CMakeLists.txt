@@ -20,6 +20,7 @@ endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
+include(cmake/functions.cmake)
 if(TRAINSPEC_INSTALL)
   include(cmake/install.cmake)
 endif()

@@ -2,7 +2,7 @@
 set(trainspec_layers spec task trainspec)
 set(trainspec_spec_needs Boost)
 set(trainspec_task_needs fmt nlohmann_json)
-set(trainspec_trainspec_needs CLI11 CURL LibArchive OpenSSL Threads)
+set(trainspec_trainspec_needs CLI11 CURL LibArchive OpenSSL Threads Yaml)
 
 set(trainspec_Boost_request 1.74 CONFIG)
 set(trainspec_fmt_request 9 CONFIG)
@@ -20,6 +20,18 @@ set(trainspec_CURL_target CURL::libcurl)
 set(trainspec_LibArchive_target LibArchive::LibArchive)
 set(trainspec_OpenSSL_target OpenSSL::Crypto)
 set(trainspec_Threads_target Threads::Threads)
+set(trainspec_Yaml_target trainspec::libyaml)
+
+# Debian's libyaml has no CMake package.
+macro(trainspec_find_yaml)
+  find_path(TRAINSPEC_YAML_INCLUDE_DIR yaml.h)
+  find_library(TRAINSPEC_YAML_LIBRARY yaml)
+  if(TRAINSPEC_YAML_INCLUDE_DIR AND TRAINSPEC_YAML_LIBRARY AND NOT TARGET trainspec::libyaml)
+    add_library(trainspec::libyaml UNKNOWN IMPORTED)
+    set_target_properties(trainspec::libyaml PROPERTIES IMPORTED_LOCATION ${TRAINSPEC_YAML_LIBRARY}
+                                                        INTERFACE_INCLUDE_DIRECTORIES ${TRAINSPEC_YAML_INCLUDE_DIR})
+  endif()
+endmacro()
 
 # Finds what it can. Sets trainspec_usable to the layers that have all they need, and trainspec_missing to the rest's
 # missing packages. A dependency that the user's project already defines is taken as it is.
@@ -28,7 +40,9 @@ macro(trainspec_find_dependencies)
   set(trainspec_missing "")
   foreach(trainspec_layer IN LISTS trainspec_layers)
     foreach(trainspec_package IN LISTS trainspec_${trainspec_layer}_needs)
-      if(NOT TARGET ${trainspec_${trainspec_package}_target})
+      if(trainspec_package STREQUAL "Yaml")
+        trainspec_find_yaml()
+      elseif(NOT TARGET ${trainspec_${trainspec_package}_target})
         find_package(${trainspec_package} ${trainspec_${trainspec_package}_request} QUIET)
       endif()
       if(NOT TARGET ${trainspec_${trainspec_package}_target})

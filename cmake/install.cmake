@@ -14,5 +14,5 @@ if(TARGET trainspec_main)
 endif()
 
 write_basic_package_version_file(trainspec-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/trainspec-config.cmake cmake/dependencies.cmake
+install(FILES cmake/trainspec-config.cmake cmake/dependencies.cmake cmake/functions.cmake
               ${PROJECT_BINARY_DIR}/trainspec-config-version.cmake DESTINATION ${package_dir})

@@ -1,6 +1,7 @@
 # find_package(trainspec) defines every target whose dependencies are installed.
 # COMPONENTS (spec, task, trainspec, main) makes the lack of one an error that names the missing packages.
 include(${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/functions.cmake)
 trainspec_find_dependencies()
 
 foreach(trainspec_layer IN LISTS trainspec_usable)

@@ -22,8 +22,8 @@ install_packages() {
 
 # Installs what the build needs, and generates it.
 configure() {
-    install_packages g++ cmake ninja-build python3-pytest python3-crcmod libboost-dev libfmt-dev nlohmann-json3-dev libcli11-dev \
-        libcurl4-openssl-dev libssl-dev libarchive-dev \
+    install_packages g++ cmake ninja-build python3-pytest python3-crcmod python3-yaml libboost-dev libfmt-dev nlohmann-json3-dev libcli11-dev \
+        libcurl4-openssl-dev libssl-dev libarchive-dev libyaml-dev \
         libcpp-httplib-dev pkgconf catch2 librapidcheck-dev libgloo-dev zlib1g-dev dataset-fashion-mnist
     local generator=(-G Ninja)
     [[ ! -e $build_dir/CMakeCache.txt ]] || generator=()

@@ -42,8 +42,8 @@ def test_help_and_version(ts):
         (["render", "--to", "mars"], "vertex"),
         (["status"], "ID"),
         (["list", "--", "x"], "takes no command"),
-        (["check", "absent.json"], "absent.json: No such file"),
-        (["check", "."], "Is a directory"),
+        (["check", "absent.json"], "absent.json: error: [file-unreadable] it cannot be read: No such file"),
+        (["render", "."], "Is a directory"),
         (["run", "python", "train.py"], "-- COMMAND"),
         (["run", "true"], "-- COMMAND"),
     ],
@@ -171,8 +171,8 @@ HEAD = '{"format": "trainspec.job", "version": 1, '
         (HEAD + '"cluster": {"workers": {"replicas": 1.5}}}', "cluster.workers.replicas must be a whole number"),
         (HEAD + '"cluster": {"workers": {"replicas": 4294967297}}}', "out of range"),
         (HEAD + '"cluster": {"strategy": "mirored"}}', "did you mean mirrored?"),
-        (HEAD + '\n"env": "secret-value', "line 2"),
-        ("[" + "{}," * 1_000_000 + "1]", "must be an object"),
+        (HEAD + '\n"env": "sk-secret-value-0123456789', "bad.json:2:8:"),
+        ("[" + "{}," * 1_000_000 + "1]", "100,000 values"),
         ("[" * 1_000_000, "nested more than 64"),
         ("\0\0\1\2", "not text"),
         (" " * 5_000_000, "4 MiB"),
@@ -182,7 +182,8 @@ HEAD = '{"format": "trainspec.job", "version": 1, '
 def test_a_bad_file_is_refused_with_its_cause(ts, text, said):
     (ts.folder / "bad.json").write_text(text)
     result = ts("check", "bad.json", ts.job_file({"chief": {"machine": "n1-standard-4"}}), status=2)
-    assert "bad.json: " in result.err and said in result.err and "secret-value" not in result.err
+    printed = result.out + result.err
+    assert "bad.json:" in printed and said in printed and "secret-value" not in printed
     assert "valid for vertex" in result.out
 
 

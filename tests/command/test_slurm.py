@@ -225,9 +225,9 @@ def test_for_100_seeded_shapes_the_sites_verdict_is_that_of_sbatch(ts):
     )
     dice, code, verdicts = random.Random(1), '#include "lab.hpp"\nnamespace ts = trainspec;\n', []
     for _ in range(100):
-        nodes, cores = dice.choice([1, 1, 2, 2, 3, 4, 5]), dice.choice([1, 1, 2, 8, 8, 8, 9, 12, 16, 17])
+        nodes, cores = dice.choice([1, 1, 1, 1, 2, 2, 3, 4, 5]), dice.choice([1, 1, 2, 8, 8, 8, 9, 12, 16, 17])
         memory = dice.choice([1, 1, 1, 8, 8, 8.5, 15.625, 16, 62.5, 63])
-        kind, count = dice.choice(["none", "none", "gpu", "gpu", "a100", "v100", "h100"]), dice.choice(
+        kind, count = dice.choice(["none", "none", "none", "none", "gpu", "gpu", "a100", "v100", "h100"]), dice.choice(
             [1, 2, 2, 3, 4, 8]
         )
         asked = [

@@ -1,5 +1,6 @@
 import copy
 import json
+import re
 import random
 
 import pytest
@@ -295,7 +296,7 @@ FLEX = {"chief": L4, "capacity": "flex_start"}
 )
 def test_refusals(ts, rule, words, bad, good):
     result = ts("render", ts.job_file(**{"cluster": {"chief": L4}, **bad}), status=1)
-    assert result.out == "" and result.err.startswith(f"error: [{rule}] ") and words in result.err
+    assert result.out == "" and re.match(rf"\S+:1:\d+: error: \[{rule}\] .*{re.escape(words)}", result.err)
     assert ts("render", ts.job_file(**{"cluster": {"chief": L4}, **good})).err == ""
 
 
@@ -312,7 +313,7 @@ def test_refusals(ts, rule, words, bad, good):
 )
 def test_warnings(ts, rule, options):
     result = ts("render", ts.job_file({"chief": L4}, **options))
-    assert result.err.startswith(f"warning: [{rule}] ")
+    assert re.match(rf"\S+:1:\d+: warning: \[{rule}\] ", result.err)
     conforms(json.loads(result.out), VERTEX_JOB)
 
 

@@ -1,15 +1,15 @@
 """The first example, built outside the checkout in each of the ways that the manual gives."""
 
 import json
+import re
 import shutil
 import subprocess
 
 import pytest
 
-from harness import BUILD, ROOT, need
+from harness import BUILD, LIBRARIES, ROOT, need
 
 WITHOUT_THE_REST = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("fmt", "nlohmann_json", "CLI11")]
-LIBRARIES = ["-lfmt", "-lcurl", "-lcrypto", "-larchive"]
 SPEC_ONLY = """#include <trainspec/spec.hpp>
 namespace ts = trainspec;
 int main() { return ts::job(ts::checked<ts::Cluster{}.chief(ts::presets::cpu)>, ts::name("n"), ts::image("i")).name() == "n" ? 0 : 1; }
@@ -107,3 +107,23 @@ def test_plain_include_path_and_two_files_that_include_everything(project, prefi
         cwd=project,
     )
     assert renders_the_first_job(project / "alone") and renders_the_first_job(project / "together")
+
+
+def test_a_bad_job_file_fails_the_build_and_nothing_runs_twice(project, prefix):
+    job = "workerPoolSpecs:\n  machineSpec: {machineType: n1-standard-%d}\n  containerSpec: {imageUri: i}\n"
+    (project / "my job.yaml").write_text(job % 5)
+    (project / "other.yaml").write_text(job % 8)
+    with (project / "CMakeLists.txt").open("a") as file:
+        file.write(
+            'trainspec_check(FILES "my job.yaml" other.yaml)\ntrainspec_render(TARGET launch OUTPUT out/job.json)\n'
+        )
+    with pytest.raises(AssertionError, match=r"my job.yaml:2:30: error: \[machine-unknown\]"):
+        build(project, f"-DCMAKE_PREFIX_PATH={prefix}", "-DTRAINSPEC_TARGET=main")
+
+    (project / "my job.yaml").write_text(job % 4)
+    again = ["cmake", "--build", project / "build"]
+    run(*again)
+    assert json.loads((project / "build/out/job.json").read_text())["displayName"] == "mnist"
+    assert "no work to do" in run(*again)
+    (project / "other.yaml").write_text(job % 16)
+    assert re.findall(r"(?:Checking|Rendering) .*", run(*again)) == ["Checking other.yaml"]

@@ -151,7 +151,8 @@ class FakeGoogle:
             return "secret", lambda fault: self.access(path)
 
         api, method = find_method(verb, path)
-        name = method["id"].split(".", 1)[1].removeprefix("projects.locations.").removeprefix("customJobs.")
+        name = method["id"].split(".", 1)[1].removeprefix("projects.locations.")
+        name = name.removeprefix("customJobs.").removeprefix("hyperparameterTuningJobs.")
         assert query.keys() <= {*method.get("parameters", {}), "alt", "uploadType"}
         request = json.loads(body) if body else None
         if "request" in method:
@@ -242,7 +243,8 @@ class FakeGoogle:
         if "pageToken" not in query:
             return {"nextPageToken": "a+b/c="}
         assert query["pageToken"] == "a+b/c="
-        return {"customJobs": [job for job in self.jobs if job.get("labels", {}).get(key) == value]}
+        found = [job for job in self.jobs if job.get("labels", {}).get(key) == value]
+        return {"hyperparameterTuningJobs" if "studySpec" in found[0] else "customJobs": found} if found else {}
 
     def get(self, job, _query, _fault):
         if job["state"] == "JOB_STATE_CANCELLING":

@@ -42,6 +42,7 @@ AWKWARD = [
     "\x01\x7f",
 ]
 AWKWARD += ["\n#SBATCH --nodes=99\n#SBATCH hetjob\n", "\nEND\n", "--help", "[a,b]", '--cfg={"k": 1}']
+LIBRARIES = ["-lfmt", "-lcurl", "-lcrypto", "-larchive", "-lyaml"]
 IN_BED = "TESTBED_DIR" in os.environ
 BED_VARIABLES = (
     "BUILDAH_ISOLATION CONTAINERS_STORAGE_CONF CONTAINERS_REGISTRIES_CONF SLURM_CONF KUBECONFIG KUBECACHEDIR".split()

@@ -7,6 +7,7 @@ import re
 from harness import shared
 
 VERTEX_JOB = ("aiplatform.v1", "GoogleCloudAiplatformV1CustomJob")
+TUNING_JOB = ("aiplatform.v1", "GoogleCloudAiplatformV1HyperparameterTuningJob")
 LEGACY_JOB = ("ml.v1", "GoogleCloudMlV1__Job")
 
 # Marked as required, yet Google's own text lets a custom container do without them.

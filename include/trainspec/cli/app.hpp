@@ -14,9 +14,12 @@
 #include <trainspec/cli/build.hpp>
 #include <trainspec/cli/cancel.hpp>
 #include <trainspec/cli/check.hpp>
+#include <trainspec/cli/completion.hpp>
 #include <trainspec/cli/copy.hpp>
+#include <trainspec/cli/cost.hpp>
 #include <trainspec/cli/list.hpp>
 #include <trainspec/cli/logs.hpp>
+#include <trainspec/cli/machines.hpp>
 #include <trainspec/cli/render.hpp>
 #include <trainspec/cli/run.hpp>
 #include <trainspec/cli/site.hpp>
@@ -30,7 +33,7 @@
 namespace trainspec::detail::cli {
 
 inline constexpr Verb verbs[] = {
-    {"check", "Check a job offline and print every problem", true, CheckVerb::define},
+    {"check", "Check jobs and job files offline, and print every problem", true, CheckVerb::define},
     {"render", "Print exactly what would be sent, without the network", true, RenderVerb::define},
     {"build", "Build and push a job's image, and print its digest", true, BuildVerb::define},
     {"run", "Start a job, follow its logs and exit with its outcome", true, RunVerb::define},
@@ -39,8 +42,11 @@ inline constexpr Verb verbs[] = {
     {"logs", "Print a job's logs", false, define_logs},
     {"cancel", "Stop a job and wait until it has stopped", false, define_cancel},
     {"list", "Print all jobs, newest first", false, define_list},
+    {"machines", "List machines, the cheapest first", false, MachinesVerb::define},
+    {"cost", "Price a job by role, and name cheaper machines", true, define_cost},
     {"site", "Describe your Slurm or Kubernetes cluster, for jobs to be checked against", false, SiteVerb::define},
     {"copy", "Copy files to or from Cloud Storage", false, define_copy},
+    {"completion", "Print a script that completes verbs, flags and ids in your shell", true, define_completion},
     {"task", "Inside a job, print this process's place as JSON", false, define_task},
     {"spawn", "Inside a job, run a program with its secrets, or as several processes", true, SpawnVerb::define},
 };
@@ -147,6 +153,8 @@ inline int run_command(int argc, const char* const* argv, std::span<const Profil
     };
     try {
         return dispatch({argv + std::min(argc, 1), argv + argc}, invocation);
+    } catch (const Refused& refusal) {
+        return refusal.status;
     } catch (const InvalidSpec& error) {
         for (const std::string_view line : split(error.what(), '\n')) invocation.console.error(line);
         return exit_failure;

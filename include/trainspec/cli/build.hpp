@@ -4,7 +4,7 @@
 #include <string>
 
 #include <trainspec/cli/interrupts.hpp>
-#include <trainspec/cli/job_flags.hpp>
+#include <trainspec/cli/job_input.hpp>
 #include <trainspec/image/build.hpp>
 #include <trainspec/task/processes.hpp>
 
@@ -14,19 +14,17 @@ class BuildVerb {
 public:
     static Action define(CLI::App& flags, const Invocation& invocation) {
         const auto verb = std::make_shared<BuildVerb>();
-        add_job_file(flags, verb->file_);
         flags.add_option("--context-to", verb->archive_, "Only write what the builder would get, as a .tar.gz file")
             ->type_name("FILE");
-        verb->job_.add_to(flags, invocation);
+        verb->input_.add_to(flags, invocation);
         return [verb](const Invocation& given) { return verb->run(given); };
     }
 
 private:
     [[nodiscard]] int run(const Invocation& invocation) const {
         const Console& console = invocation.console;
-        const Job job = finish(job_.draft(invocation, file_, sites::any));
+        const Job job = input_.read_one(invocation, dockerfile_target);
         const Settings settings = settings_of(job);
-        if (!report(images::check(job, settings), console)) return exit_failure;
 
         const SignalQueue signals{heeded({SIGINT, SIGTERM, SIGHUP}), true};
         images::Workshop workshop{monitor_for(console, signals), {Store{}.root()}, this_program()};
@@ -43,9 +41,8 @@ private:
         return exit_success;
     }
 
-    std::string file_;
     std::string archive_;
-    JobFlags job_;
+    JobInput input_;
 };
 
 }  // namespace trainspec::detail::cli

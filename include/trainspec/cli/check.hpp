@@ -4,10 +4,10 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
+#include <utility>
 #include <vector>
 
-#include <trainspec/cli/job_flags.hpp>
+#include <trainspec/cli/check_formats.hpp>
 
 namespace trainspec::detail::cli {
 
@@ -15,88 +15,114 @@ class CheckVerb {
 public:
     static Action define(CLI::App& flags, const Invocation& invocation) {
         const auto verb = std::make_shared<CheckVerb>();
-        flags.add_option("FILE", verb->files_, "Job files; - is standard input")->type_name("");
-        flags.add_option("--on", verb->platform_, "The platform whose rules apply; vertex by default")
-            ->check(CLI::IsMember(platform_names()))
+        flags.add_option("FILE", verb->files_, "Job files, folders of them, or - for standard input")->type_name("");
+        add_platform(flags, verb->platform_, "The platform whose rules apply; by default a file's own, or vertex");
+        flags.add_option("--format", verb->format_, "How to report")
+            ->check(CLI::IsMember({"text", "json", "sarif", "github"}))
             ->type_name("NAME");
+        add_repeated(flags, "--disable", verb->disabled_, "RULE", "A rule to switch off");
+        flags.add_flag("--warnings-as-errors", verb->is_strict_, "Fail on warnings too");
+        flags.add_flag("--only-jobs", verb->only_jobs_, "Pass over files that are no jobs, as in a folder");
         verb->job_.add_to(flags, invocation);
         return [verb](const Invocation& given) { return verb->run(given); };
     }
 
 private:
-    struct Verdict {
-        Problems problems;
-        std::optional<Cost> cost;
-    };
-
-    [[nodiscard]] int run(const Invocation& invocation) const {
+    [[nodiscard]] int run(const Invocation& invocation) {
         const Console& console = invocation.console;
-        const Backend& backend = backend_of(job_.platform(invocation, platform_, on::vertex));
-        int status = exit_success;
-        Json all = {{"platform", backend.platform.name}, {"problems", Json::array()}, {"estimates", Json::array()}};
-        for (const std::string& file : files_.empty() ? std::vector<std::string>{""} : files_) {
-            try {
-                const Verdict verdict = judge(invocation, file, backend);
-                if (!verdict.problems.ok()) status = std::max(status, exit_failure);
-                console.json ? collect(verdict, file, all) : print(verdict, file, backend, console.out);
-            } catch (const FormatError& error) {
-                console.error(error.what());
-                status = exit_usage;
+        if (console.json) format_ = "json";
+        Judge judge{job_, invocation, [&](Platform own) -> const Backend& {
+                        return backend_of(job_.platform_for_check(invocation, platform_, own));
+                    }};
+        judge.takes_bare_shapes = true;
+        for (const std::string& path : files_.empty() ? std::vector<std::string>{""} : files_) {
+            const bool is_folder = fs::is_directory(path);
+            judge.skips_other_files = is_folder || only_jobs_;
+            const std::size_t before = files_with_jobs_;
+            for (const std::string& file : is_folder ? files_in(path) : std::vector{path})
+                take(judge(file), judge.skips_other_files, console);
+            if (is_folder && files_with_jobs_ == before) console.warning("there is no job file in " + shown(path));
+        }
+        if (format_ == "json") {
+            console.out.write(to_text({{"ok", status_ == exit_success},
+                                       {"platform", job_.platform(invocation, platform_, on::vertex)},
+                                       {"problems", as_json(findings_)},
+                                       {"estimates", estimates_}}));
+        }
+        if (format_ == "sarif") console.out.write(to_text(as_sarif(findings_)));
+        if (format_ == "github") console.out.write(as_annotations(findings_));
+        return status_;
+    }
+
+    /// YAML and JSON files at any depth, but not in hidden folders.
+    static std::vector<std::string> files_in(const fs::path& folder) {
+        std::vector<std::string> files;
+        for (fs::recursive_directory_iterator entry{folder}, end; entry != end; ++entry) {
+            const fs::path kind = entry->path().extension();
+            if (entry->path().filename().native().starts_with('.')) entry.disable_recursion_pending();
+            if ((kind == ".yaml" || kind == ".yml" || kind == ".json") && entry->is_regular_file())
+                files.push_back(entry->path());
+        }
+        std::sort(files.begin(), files.end());
+        return files;
+    }
+
+    [[nodiscard]] bool is_disabled(const std::string& rule) const {
+        return std::any_of(disabled_.begin(), disabled_.end(), [&rule](const std::string& list) {
+            return (',' + list + ',').find(',' + rule + ',') != std::string::npos;
+        });
+    }
+
+    void take(const FileVerdict& file, bool may_be_data, const Console& console) {
+        std::vector<Diagnostic> found = file.diagnostics();
+        // Among other files, a large or binary one is data.
+        if (may_be_data && file.source.text().empty() && file.is_unreadable && ::access(file.path.c_str(), R_OK) == 0) {
+            return console.warning(fmt::format("{} was passed over: {}", file.name(), found[0].message));
+        }
+        files_with_jobs_ += file.jobs.empty() && found.empty() ? 0U : 1U;
+        std::erase_if(found, [&](const Diagnostic& one) { return !file.is_unreadable && is_disabled(one.rule); });
+        int status = file.is_unreadable ? exit_usage : exit_success;
+        const DiagnosticText text{file, console.out};
+        for (Diagnostic& one : found) {
+            if (is_strict_) one.severity = Severity::error;
+            if (one.severity == Severity::error) status = std::max(status, exit_failure);
+            if (format_ != "text") {
+                findings_.push_back({file.name(), one});
+            } else {
+                (file.is_unreadable && one.spot.line == 0 ? console.err : console.out).write(text(one));
             }
         }
-        all["ok"] = status == exit_success;
-        if (console.json) console.out.write(to_text(all));
-        return status;
-    }
-
-    [[nodiscard]] Verdict judge(const Invocation& invocation, const std::string& file, const Backend& backend) const {
-        Verdict verdict;
-        try {
-            const Draft draft = job_.draft(invocation, file, backend.site);
-            // Not a job that may be run: it lets the platform's rules list their problems beside the shape's.
-            const Job unchecked = JobAccess::make(Gate::admit(draft.cluster, draft.site), draft.options);
-            const Settings settings = settings_of(unchecked);
-            if (const Report own = check(draft.cluster, draft.site); !own.ok()) verdict.problems.add_all(own);
-            // Flags that name nothing to run ask about the shape alone.
-            const bool only_shape = file.empty() && settings.image.empty() && settings.command.empty();
-            for (const Problem& problem : backend.check(unchecked)) {
-                if (!only_shape || (problem.rule() != "image-missing" && problem.rule() != "command-missing")) {
-                    verdict.problems.add(problem);
-                }
-            }
-            if (verdict.problems.ok()) verdict.cost = cost_on(backend, unchecked);
-        } catch (const InvalidSpec& error) {
-            verdict.problems.add(problem_from(error));
+        status_ = std::max(status_, status);
+        for (const Verdict& verdict : file.jobs) {
+            if (status == exit_success) approve(file, verdict, console.out);
         }
-        return verdict;
     }
 
-    static void print(const Verdict& verdict, const std::string& file, const Backend& backend, const Stream& out) {
-        const std::string place = file.empty() ? "" : file + ": ";
-        for (const Problem& problem : verdict.problems) out.write(place + describe(problem, out) + '\n');
-        if (!verdict.problems.ok()) return;
-        std::string line = fmt::format("{}{} for {}", place, out.paint(Colour::green, "valid"), backend.platform.name);
-        if (verdict.cost) line += "; " + describe(*verdict.cost);
-        out.write(line + '\n');
-    }
-
-    static void collect(const Verdict& verdict, const std::string& file, Json& all) {
-        const Json place = file.empty() ? Json{} : Json(file);
-        for (const Problem& problem : verdict.problems) {
-            all["problems"].push_back({{"file", place},
-                                       {"severity", problem.severity() == Severity::error ? "error" : "warning"},
-                                       {"rule", problem.rule()},
-                                       {"message", problem.message()}});
+    void approve(const FileVerdict& file, const Verdict& verdict, const Stream& out) {
+        const std::optional<Cost> cost = verdict.job ? cost_on(*verdict.backend, *verdict.job) : std::nullopt;
+        if (format_ == "text") {
+            out.write(fmt::format("{}{} for {}{}\n", file.path.empty() ? "" : file.name() + ": ",
+                                  out.paint(Colour::green, "valid"), verdict.backend->platform.name,
+                                  cost ? "; " + describe(*cost) : ""));
+        } else if (cost) {
+            estimates_.push_back({{"file", file.path.empty() ? Json{} : Json(file.name())},
+                                  {"on_demand_usd_per_hour", cost->known() ? Json(cost->usd_per_hour) : Json{}},
+                                  {"inferred", cost->inferred}});
         }
-        if (!verdict.cost) return;
-        const Json price = verdict.cost->known() ? Json(verdict.cost->usd_per_hour) : Json{};
-        all["estimates"].push_back(
-            {{"file", place}, {"on_demand_usd_per_hour", price}, {"inferred", verdict.cost->inferred}});
     }
 
     std::vector<std::string> files_;
     std::string platform_;
+    std::string format_ = "text";
+    std::vector<std::string> disabled_;
+    bool is_strict_ = false;
+    bool only_jobs_ = false;
     JobFlags job_;
+
+    int status_ = exit_success;
+    std::size_t files_with_jobs_ = 0;
+    std::vector<Finding> findings_;
+    Json estimates_ = Json::array();
 };
 
 }  // namespace trainspec::detail::cli

@@ -76,20 +76,7 @@ struct Console {
     void warning(std::string_view text) const { note(err.paint(Colour::yellow, "warning:") + ' ' + std::string{text}); }
 };
 
-inline std::string describe(const Problem& problem, const Stream& stream) {
-    const bool is_error = problem.severity() == Severity::error;
-    return fmt::format("{} [{}] {}",
-                       is_error ? stream.paint(Colour::red, "error:") : stream.paint(Colour::yellow, "warning:"),
-                       problem.rule(), problem.message());
-}
-
 using detail::describe;
-
-/// Prints the problems as remarks, and returns true if none is an error.
-inline bool report(const Problems& problems, const Console& console) {
-    for (const Problem& problem : problems) console.note(describe(problem, console.err));
-    return problems.ok();
-}
 
 /// Prints logs as they are, with coloured prefixes on a terminal, or as one JSON object a line.
 inline LogSink log_printer(const Console& console) {

@@ -29,8 +29,13 @@ inline CLI::Option* add_repeated(CLI::App& app, const std::string& flag, std::ve
     return app.add_option(flag, keep, std::string{help} + "; repeatable")->type_name(value)->take_all();
 }
 
-inline void add_job_file(CLI::App& app, std::string& target) {
-    app.add_option("FILE", target, "A job file; - is standard input")->type_name("");
+inline void add_platform(CLI::App& app, std::string& target, const char* help) {
+    app.add_option("--on", target, help)->check(CLI::IsMember(platform_names()))->type_name("NAME");
+}
+
+inline double gigabytes_flag(std::string_view flag, const std::string& text) {
+    if (const std::optional<double> amount = parse_number<double>(text)) return *amount;
+    throw UsageError{fmt::format("{} takes a number of GB, not {}", flag, shown(text))};
 }
 
 inline std::chrono::milliseconds duration_flag(std::string_view flag, const std::string& text) {

@@ -36,18 +36,32 @@ public:
                                                                                  : fallback.name};
     }
 
-    /// The job from `file`, else the compiled-in one, else an empty one for `site`; with the flags laid over it.
-    [[nodiscard]] Draft draft(const Invocation& invocation, const std::string& file, const Site& site) const {
+    /// A legacy file is checked as what it is, unless a site is given: that is of today's machines and prices.
+    [[nodiscard]] std::string platform_for_check(const Invocation& invocation, const std::string& flag,
+                                                 Platform own) const {
+        if (!flag.empty() || own.name.empty()) return platform(invocation, flag, on::vertex);
+        return std::string{site_file_ || !invocation.profiles.empty() ? on::vertex.name : own.name};
+    }
+
+    /// A launcher's own site holds for the files that it is given, if it is of the same provider.
+    [[nodiscard]] Site site_for_files(const Invocation& invocation, const Site& of_platform) const {
         const Profile* profile = chosen(invocation);
-        return changed(!file.empty()        ? read_job_file(file)
-                       : profile != nullptr ? draft_of(profile->job)
-                                            : Draft{Cluster{}.chief(MachineConfig{}), site, {}},
+        return profile != nullptr && same_provider(profile->job.cluster().site(), of_platform)
+                   ? profile->job.cluster().site()
+                   : of_platform;
+    }
+
+    /// The compiled-in job, or else an empty one for `site`, with the flags laid over it.
+    [[nodiscard]] Draft draft(const Invocation& invocation, const Site& site) const {
+        const Profile* profile = chosen(invocation);
+        return changed(profile != nullptr ? draft_of(profile->job) : Draft{Cluster{}.chief(MachineConfig{}), site, {}},
                        invocation, site);
     }
 
     /// The job with the flags laid over it.
     [[nodiscard]] Draft changed(Draft draft, const Invocation& invocation, const Site& site) const {
-        if (site_file_) draft.site = within_limits_of(draft.site, read_site_file(*site_file_));
+        if (site_file_ && !site_) site_ = read_site_file(*site_file_);
+        if (site_) draft.site = within_limits_of(draft.site, *site_);
         draft.cluster = shape_.apply(draft.cluster, draft.site.offering_->takes_any_machine ? site : draft.site);
         options_->apply(draft.options);
         if (!invocation.command.empty()) {
@@ -79,6 +93,7 @@ private:
 
     std::string profile_;
     std::optional<std::string> site_file_;
+    mutable std::optional<Site> site_;  ///< Read once, however many files are checked.
     ShapeFlags shape_;
     std::optional<OptionFlags> options_;
 };

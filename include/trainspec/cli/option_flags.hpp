@@ -164,9 +164,7 @@ private:
     }
 
     void text(Key key, const char* value, const char* help) {
-        const TextOption& option = *std::find_if(std::begin(text_options), std::end(text_options),
-                                                 [key](const TextOption& row) { return row.key == key; });
-        one(flag_for(key), value, help, [&option](const std::string& word) { return option.entries(word); });
+        one(flag_for(key), value, help, [key](const std::string& word) { return text_option(key).entries(word); });
     }
 
     void number(Key key, const char* help) {

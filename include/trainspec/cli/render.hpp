@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include <trainspec/cli/job_flags.hpp>
-#include <trainspec/image/dockerfile.hpp>
+#include <trainspec/cli/job_input.hpp>
+#include <trainspec/format/job_cpp.hpp>
 
 namespace trainspec::detail::cli {
 
@@ -13,59 +13,61 @@ class RenderVerb {
 public:
     static Action define(CLI::App& flags, const Invocation& invocation) {
         const auto verb = std::make_shared<RenderVerb>();
-        std::vector<std::string> names;
+        std::vector<std::string> names{"cpp"};
         for (const Backend* target : targets()) names.emplace_back(target->platform.name);
-        add_job_file(flags, verb->file_);
-        flags.add_option("--to", verb->target_, "What to print; json is trainspec's own format")
+        flags.add_option("--to", verb->target_, "What to print; json is trainspec's own format, and cpp a launcher")
             ->check(CLI::IsMember(names))
             ->type_name("NAME");
-        verb->job_.add_to(flags, invocation);
+        add_platform(flags, verb->platform_, "With --to cpp, the platform that the launcher is for");
+        flags
+            .add_option("--output", verb->output_, "A file to write, whole or not at all, in place of standard output")
+            ->type_name("FILE");
+        verb->input_.add_to(flags, invocation);
         return [verb](const Invocation& given) { return verb->run(given); };
     }
 
 private:
-    // Formats that no platform takes.
-    static constexpr Backend dockerfile{
-        .platform = {"dockerfile"},
-        .site = sites::any,
-        .check = [](const Job& job) { return images::check(job, settings_of(job)); },
-        .render = [](const Job& job) { return render::dockerfile(job); },
-        .connect = nullptr,
-    };
-    static constexpr Backend json{
-        .platform = {"json"},
-        .site = sites::any,
-        .check = [](const Job& job) { return rules::check_everywhere(job, settings_of(job), sites::any); },
-        .render = [](const Job& job) { return to_text(to_json(job)); },
-        .connect = nullptr,
-    };
-
     static std::vector<const Backend*> targets() {
         std::vector<const Backend*> all;
         for (const Backend* backend : backends) {
             if (backend->render != nullptr) all.push_back(backend);
         }
-        all.insert(all.end(), {&dockerfile, &json});
+        all.insert(all.end(), {&dockerfile_target, &json_target});
         return all;
     }
 
-    [[nodiscard]] int run(const Invocation& invocation) const {
-        const std::string name = job_.platform(invocation, target_, on::vertex);
+    [[nodiscard]] const Backend& choose(const Invocation& invocation, Platform own) const {
+        const std::string& asked = target_ == "cpp" || target_.empty() ? platform_ : target_;
+        const std::string name = input_.flags.platform(invocation, asked, own.name.empty() ? on::vertex : own);
+        if (target_ == "cpp") return backend_of(name);
         for (const Backend* target : targets()) {
-            if (target->platform.name != name) continue;
-            const Job job = finish(job_.draft(invocation, file_, target->site));
-            if (!report(target->check(job), invocation.console)) return exit_failure;
-            const std::string text = target->render(job);
-            const bool needs_wrapping = invocation.console.json && !text.starts_with('{');
-            invocation.console.out.write(needs_wrapping ? to_text({{name, text}}) : text);
-            return exit_success;
+            if (target->platform.name == name) return *target;
         }
         throw UsageError{"a " + name + " run sends no request; choose what to print with --to"};
     }
 
-    std::string file_;
+    /// A file's jobs come one after another or, in C++, as the profiles of one launcher.
+    [[nodiscard]] int run(const Invocation& invocation) const {
+        const FileVerdict file =
+            input_.read(invocation, [&](Platform own) -> const Backend& { return choose(invocation, own); });
+        const auto wrapped = [&invocation](std::string_view name, const std::string& text) {
+            return invocation.console.json && !text.starts_with('{') ? to_text({{name, text}}) : text;
+        };
+        std::string text;
+        std::vector<PlacedJob> jobs;
+        for (const auto& [backend, found, job] : file.jobs) {
+            jobs.push_back({*job, backend->platform});
+            if (target_ != "cpp") text += wrapped(backend->platform.name, backend->render(*job));
+        }
+        if (target_ == "cpp") text = wrapped(target_, launcher_cpp(jobs));
+        output_.empty() ? invocation.console.out.write(text) : write_file(output_, text);
+        return exit_success;
+    }
+
     std::string target_;
-    JobFlags job_;
+    std::string platform_;
+    std::string output_;
+    JobInput input_;
 };
 
 }  // namespace trainspec::detail::cli

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <trainspec/cli/interrupts.hpp>
-#include <trainspec/cli/job_flags.hpp>
+#include <trainspec/cli/job_input.hpp>
 #include <trainspec/task/processes.hpp>
 
 namespace trainspec::detail::cli {
@@ -15,32 +15,32 @@ class RunVerb {
 public:
     static Action define(CLI::App& flags, const Invocation& invocation) {
         const auto verb = std::make_shared<RunVerb>();
-        add_job_file(flags, verb->file_);
-        flags.add_option("--on", verb->platform_, "The platform; local by default")
-            ->check(CLI::IsMember(platform_names()))
-            ->type_name("NAME");
+        add_platform(flags, verb->platform_, "The platform; local by default");
         flags.add_flag("--detach", verb->detach_, "Print the job's id and return");
         flags
             .add_option("--grace", verb->grace_,
                         "How long the other replicas get after the chief ends, and after SIGTERM; 5s by default")
             ->type_name("TIME");
-        verb->job_.add_to(flags, invocation);
+        verb->input_.add_to(flags, invocation);
         return [verb](const Invocation& given) { return verb->run(given); };
     }
 
 private:
     [[nodiscard]] int run(const Invocation& invocation) const {
         const Console& console = invocation.console;
-        const Backend& backend = backend_of(job_.platform(invocation, platform_, on::local));
-        if (!file_.empty() && file_ != "-" && invocation.command.empty() && !fs::exists(file_)) {
+        const Backend& backend = backend_of(input_.flags.platform(invocation, platform_, on::local));
+        if (const std::string& path = input_.path;
+            !path.empty() && path != "-" && invocation.command.empty() && !fs::exists(path)) {
             throw UsageError{
-                fmt::format("there is no job file {}; to run a program, end with -- COMMAND", shown(file_))};
+                fmt::format("there is no job file {}; to run a program, end with -- COMMAND", shown(path))};
         }
         SubmitOptions options{.detach = detach_};
         if (grace_) options.grace = duration_flag("--grace", *grace_);
         const std::unique_ptr<Client> client = backend.connect(Store{});
-        const Job job = finish(job_.draft(invocation, file_, backend.site));
-        if (!report(backend.check(job), console)) return exit_failure;
+        const Job job = input_.read_one(invocation, backend);
+        if (backend.is_remote && job.image() == rules::stand_in_image) {
+            throw InvalidSpec{"[image-missing] the file names no image that can be used; give one with --image"};
+        }
 
         // Before the submit, so that Ctrl-C during a build cleans up, and one during the submit waits for the job. A
         // closed terminal must not cancel a remote job, and a second Ctrl-C must get the user out even if the network
@@ -66,11 +66,10 @@ private:
         return exit_status_of(record);
     }
 
-    std::string file_;
     std::string platform_;
     bool detach_ = false;
     std::optional<std::string> grace_;
-    JobFlags job_;
+    JobInput input_;
 };
 
 }  // namespace trainspec::detail::cli

@@ -63,7 +63,8 @@ struct ShapeFlags {
 
     [[nodiscard]] Cluster apply(Cluster cluster, const Site& site) const {
         if (cluster.replicas(Role::chief) != 0 || machine || accelerator || cpus || memory) {
-            cluster = cluster.chief(changed(cluster.machine(Role::chief), site));
+            const int chiefs = cluster.replicas(Role::chief);  // A file may have a wrong number, for the rules to find.
+            cluster = cluster.with(Role::chief, chiefs == 0 ? 1 : chiefs, changed(cluster.machine(Role::chief), site));
         }
         const MachineConfig chief = cluster.machine(Role::chief);
         if (cluster.replicas(Role::worker) != 0) {
@@ -112,9 +113,8 @@ private:
             }
         }
         if (cpus || memory) {
-            const std::optional<double> gb = memory ? parse_number<double>(*memory) : old.memory_gb_;
-            if (!gb) throw UsageError{"--memory takes a number of GB, not " + shown(*memory)};
-            const Resources wanted{count_flag("--cpus", cpus).value_or(old.cpu_cores_), *gb};
+            const Resources wanted{count_flag("--cpus", cpus).value_or(old.cpu_cores_),
+                                   memory ? gigabytes_flag("--memory", *memory) : old.memory_gb_};
             config = keep_disk(trainspec::machine(wanted), old).with(old.accelerator_, old.count_);
         }
         if (!accelerator) return config;

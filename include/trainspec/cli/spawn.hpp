@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <trainspec/cli/job_flags.hpp>
+#include <trainspec/cli/flags.hpp>
 #include <trainspec/platform/secrets.hpp>
 #include <trainspec/task/processes.hpp>
 

@@ -1,39 +1,93 @@
 #pragma once
 
-#include <unistd.h>
-
-#include <cstddef>
-#include <optional>
+#include <algorithm>
 #include <string>
-#include <system_error>
+#include <string_view>
+#include <vector>
 
-#include <trainspec/detail/files.hpp>
-#include <trainspec/detail/utf8.hpp>
-#include <trainspec/format/job_json.hpp>
+#include <trainspec/format/job_document.hpp>
+
+// Files in trainspec's own formats.
 
 namespace trainspec::detail {
 
-inline constexpr std::size_t largest_job_file = std::size_t{4} << 20U;
-
-/// What `read` makes of the JSON in a file or, for `-`, in standard input. A `FormatError` names the file.
-template <class Read>
-auto read_json_file(const std::string& path, Read read) {
-    const std::string name = path == "-" ? "standard input" : path;
-    try {
-        const std::string bytes =
-            path == "-" ? read_all(STDIN_FILENO, name, largest_job_file) : read_file(path, largest_job_file);
-        if (bytes.size() > largest_job_file) throw FormatError{"it is larger than 4 MiB, the limit for a job file"};
-        const std::optional<std::string> text = decode_text(bytes);
-        if (!text) throw FormatError{"it is not text in UTF-8 or UTF-16"};
-        return read(parse_json(*text));
-    } catch (const std::system_error& error) {
-        throw FormatError{error.what()};
-    } catch (const FormatError& error) {
-        throw FormatError{name + ": " + error.what()};
+/// `JsonReader` starts its errors with a path such as `env[0].name`.
+inline Spot spot_of_error(const Document& document, std::string_view message) {
+    std::string pointer = "/";
+    for (const char c : message.substr(0, message.find(' '))) {
+        if (c != ']' && c != '~') pointer += c == '.' || c == '[' ? '/' : c;
     }
+    return document.spot(pointer);
 }
 
-inline Draft read_job_file(const std::string& path) { return read_json_file(path, read_draft); }
-inline Site read_site_file(const std::string& path) { return read_json_file(path, read_site_document); }
+/// Where the text that a message quotes was written, or else the whole document.
+inline std::string pointer_by_message(const Document& document, std::string_view message) {
+    const std::string quoted{message.substr(0, message.find(": "))};
+    for (const auto& [pointer, spot] : document.spots) {
+        if (document.at(pointer) == quoted || pointer.ends_with(pointer_to("", quoted))) return pointer;
+    }
+    return "";
+}
+
+inline std::string own_pointer_of(const Problem& problem) {
+    const std::string pool = fmt::format("/cluster/{}", role_keys[static_cast<int>(problem.role())]);
+    return by_rule(problem, {{"accelerator-count", pool + "/accelerator_count"},
+                             {"accelerator", pool + "/accelerator"},
+                             {"machine", pool + "/machine"},
+                             {"tpu", pool + "/tpu"},
+                             {"disk", pool + "/boot_disk"},
+                             {"replica", pool + "/replicas"},
+                             {"reduction", pool},
+                             {"quota", pool},
+                             {"strategy", "/cluster/strategy"},
+                             {"capacity", "/cluster/capacity"},
+                             {"spot", "/cluster/capacity"},
+                             {"flex", "/cluster/capacity"},
+                             {"mesh", "/cluster/mesh"},
+                             {"global-batch", "/cluster/global_batch"},
+                             {"budget", "/cluster"},
+                             {"chief", "/cluster"},
+                             {"region", "/region"},
+                             {"timeout", "/timeout_seconds"},
+                             {"google-label", "/labels"},
+                             {"kubernetes-label", "/labels"},
+                             {"google-output", "/output_dir"},
+                             {"vertex-env", "/env"},
+                             {"image", "/image"},
+                             {"nproc", "/nproc"},
+                             {"max-cost", "/max_cost"},
+                             {"overlay", "/overlays"},
+                             {"secret", "/secrets"}});
+}
+
+/// Throws `Unreadable`.
+inline JobDocument read_own_job(const Node& root) {
+    JobDocument job{{}, plain_document(root), {}, {}, own_pointer_of};
+    try {
+        job.draft = read_draft(job.document.json);
+    } catch (const FormatError& error) {
+        throw Unreadable{spot_of_error(job.document, error.what()), fmt::format("[field-value] {}", error.what())};
+    } catch (const InvalidSpec& error) {
+        const Problem problem = problem_from(error);
+        job.found.add(problem, job.document.spot(pointer_by_message(job.document, problem.message())));
+        job.pointer_of = nullptr;
+    }
+    return job;
+}
+
+/// Throws a `FormatError` that names the file.
+inline Site read_site_file(const std::string& path) {
+    try {
+        const SourceFile source = SourceFile::read(path);
+        Diagnostics ignored;
+        const std::vector<Node::Pointer> documents = parse_documents(source, path, ignored);
+        return read_site_document(documents.size() == 1 ? plain_document(*documents[0]).json : Json{});
+    } catch (const Unreadable& error) {
+        throw FormatError{fmt::format("{}:{} {}", path, error.spot.line == 0 ? "" : fmt::format("{}:", error.spot.line),
+                                      error.what())};
+    } catch (const FormatError& error) {
+        throw FormatError{path + ": " + error.what()};
+    }
+}
 
 }  // namespace trainspec::detail

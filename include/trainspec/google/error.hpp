@@ -36,7 +36,7 @@ inline std::string role_for(const std::string& url) {
         {"/storage/v1/", "roles/storage.objectUser on the bucket"},
         {"/manifests/", "roles/artifactregistry.reader"},
         {"/secrets/", "roles/secretmanager.secretAccessor on the secret"},
-        {"/customJobs", "roles/aiplatform.user, and roles/iam.serviceAccountUser on the job's service account"},
+        {"Jobs", "roles/aiplatform.user, and roles/iam.serviceAccountUser on the job's service account"},
         {"/builds", "roles/cloudbuild.builds.editor"},
         {"/entries:list", "roles/logging.viewer"},
         {":generateAccessToken", "roles/iam.serviceAccountTokenCreator"},

@@ -18,6 +18,8 @@ inline Problems check_for_scheduler(const Job& job, const Settings& settings, st
             continue;
         found.warning("option-ignored", "{} is Vertex AI's, and means nothing to {}", name_of(option.key), title);
     }
+    if (!settings.python_packages.empty())
+        found.warning("option-ignored", "{} does not install python_packages; install them yourself", title);
     return found;
 }
 

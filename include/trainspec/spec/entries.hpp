@@ -29,6 +29,7 @@ enum class Key : unsigned char {
     base_image,
     requirements,
     tensorflow,
+    python_packages,
     working_dir,
     repository,
     builder,
@@ -71,7 +72,7 @@ enum class Key : unsigned char {
 inline constexpr const char* key_names[] = {
     "cluster", "name", "image", "command", "args", "timeout", "max_wait", "max_cost", "restart", "nproc", "output_dir",
     "project", "region", "service_account", "network", "encryption_key", "tensorboard", "reservation", "base_image",
-    "requirements", "tensorflow", "working_dir", "repository", "builder", "cmake", "compiler_image", "cache_image", "packages", "build_packages",
+    "requirements", "tensorflow", "python_packages", "working_dir", "repository", "builder", "cmake", "compiler_image", "cache_image", "packages", "build_packages",
     "libraries", "files", "attach", "commit", "staging", "clean_environment", "partition", "account", "qos",
     "constraint", "container_runtime", "requeues", "warning_seconds", "context", "namespace", "pod_account", "queue",
     "job_set", "shared_memory_gb",

@@ -190,6 +190,12 @@ template <Arguments... Parts>
     return {detail::one_text(detail::Key::working_dir, folder.text())};
 }
 
+/// Packages in Cloud Storage for Google to install in a prebuilt image. The command must be `python3 -m MODULE`.
+template <Arguments... Uris>
+[[nodiscard]] detail::Option<detail::Key::python_packages> python_packages(const Uris&... uris) {
+    return detail::make_option<detail::Key::python_packages>(uris...);
+}
+
 /// A JSON object to lay over the platform's request, for fields that trainspec does not model. No rule checks it.
 [[nodiscard]] inline detail::Option<detail::Key::overlay> overlay(Platform platform, std::string_view json) {
     return detail::make_option<detail::Key::overlay>(platform.name, json);

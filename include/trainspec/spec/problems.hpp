@@ -22,8 +22,8 @@ inline std::string shown(std::string_view text) {
     return std::string{message.view()};
 }
 
-/// The problem that a checked literal threw.
-inline Problem problem_from(const InvalidSpec& error) {
+/// The problem that was thrown as "[rule-id] message", as a checked literal does.
+inline Problem problem_from(const std::exception& error) {
     const std::string_view text = error.what();
     const std::size_t end = text.find("] ");
     return {Severity::error, text.substr(1, end - 1), text.substr(end + 2)};

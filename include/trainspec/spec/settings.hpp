@@ -56,6 +56,7 @@ struct Settings {
     std::string base_image;
     std::string requirements;
     std::string tensorflow;
+    std::vector<std::string> python_packages;
     std::string working_dir;
     std::string repository;
     Builder builder = Builder::automatic;
@@ -146,6 +147,11 @@ inline constexpr TextOption text_options[] = {
     {Key::queue, &Settings::queue, rules::kubernetes_name},
 };
 
+inline const TextOption& text_option(Key key) {
+    return *std::find_if(std::begin(text_options), std::end(text_options),
+                         [key](const TextOption& row) { return row.key == key; });
+}
+
 inline constexpr std::pair<Key, std::optional<long long> Settings::*> number_options[] = {
     {Key::requeues, &Settings::requeues},
     {Key::warning, &Settings::warning},
@@ -169,6 +175,7 @@ struct ListOption {
 inline constexpr ListOption list_options[] = {
     {Key::command, &Settings::command},
     {Key::args, &Settings::args},
+    {Key::python_packages, &Settings::python_packages},
     {Key::cmake, &Settings::cmake},
     {Key::packages, &Settings::packages},
     {Key::build_packages, &Settings::build_packages},

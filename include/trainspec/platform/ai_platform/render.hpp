@@ -3,14 +3,19 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include <trainspec/detail/json.hpp>
 #include <trainspec/format/overlay.hpp>
 #include <trainspec/google/fields.hpp>
 #include <trainspec/platform/ai_platform/rules.hpp>
+#include <trainspec/platform/replica_variables.hpp>
 
 namespace trainspec {
 namespace detail::ai_platform {
+
+/// What each role's fields start with, in the order of `Role`.
+inline constexpr std::string_view role_prefixes[] = {"master", "worker", "parameterServer", "evaluator"};
 
 /// A letter, then up to 127 letters, digits and underscores.
 inline std::string job_id(std::string_view name) {
@@ -24,7 +29,8 @@ inline std::string job_id(std::string_view name) {
 inline Json replica_config(const Checked& shape, Role role, const Settings& settings) {
     const Hardware hardware = shape.hardware(role);
     Json config = {{"imageUri", images::image_or_repository(settings)}};
-    if (!settings.command.empty()) config["containerCommand"] = images::container_command(settings);
+    if (!settings.command.empty() && settings.python_packages.empty())
+        config["containerCommand"] = images::container_command(settings);
     if (hardware.accelerator != Accelerator::none) {
         config["acceleratorConfig"] = {{"type", catalog::facts_of(hardware.accelerator).google_name.view()},
                                        {"count", std::to_string(hardware.accelerator_count)}};
@@ -45,17 +51,17 @@ inline Json training_input(const Job& job, const Settings& settings) {
                   {"useChiefInTfConfig", true},
                   {"region", region.empty() ? default_google_region : region}};
 
-    const std::pair<Role, std::string> prefixes[] = {{Role::chief, "master"},
-                                                     {Role::worker, "worker"},
-                                                     {Role::parameter_server, "parameterServer"},
-                                                     {Role::evaluator, "evaluator"}};
-    for (const auto& [role, prefix] : prefixes) {
+    for (const Role role : running_roles) {
+        const std::string prefix{role_prefixes[static_cast<int>(role)]};
         if (shape.replicas(role) == 0) continue;
         input[prefix + "Type"] = shape.hardware(role).machine_type;
         input[prefix + "Config"] = replica_config(shape, role, settings);
         if (role != Role::chief) input[prefix + "Count"] = std::to_string(shape.replicas(role));
     }
-    if (!settings.args.empty()) input["args"] = settings.args;
+    const bool is_package = !settings.python_packages.empty() && rules::runs_module(settings);
+    if (is_package) input.update({{"packageUris", settings.python_packages}, {"pythonModule", settings.command[2]}});
+    const std::vector<std::string> arguments = is_package ? rules::module_arguments(settings) : settings.args;
+    if (!arguments.empty()) input["args"] = arguments;
     if (!settings.output_dir.empty()) input["jobDir"] = settings.output_dir;
     if (!settings.service_account.empty()) input["serviceAccount"] = settings.service_account;
     if (!settings.network.empty()) input["network"] = settings.network;
@@ -65,7 +71,6 @@ inline Json training_input(const Job& job, const Settings& settings) {
 }
 
 inline Json request(const Job& job, const Settings& settings) {
-    throw_errors(check(job, settings));
     Json body = {{"jobId", job_id(settings.name_or_default())}, {"trainingInput", training_input(job, settings)}};
     for (const auto& [key, value] : settings.labels) body["labels"][key] = value;
     return with_overlays(std::move(body), settings, on::ai_platform);
@@ -77,7 +82,9 @@ namespace render {
 
 /// The body of the retired AI Platform's `jobs.create`. Throws `InvalidSpec` if it would have refused the job.
 [[nodiscard]] inline nlohmann::json ai_platform(const Job& job) {
-    return detail::ai_platform::request(job, detail::settings_of(job));
+    const detail::Settings settings = detail::settings_of(job);
+    detail::throw_errors(detail::ai_platform::check(job, settings));
+    return detail::ai_platform::request(job, settings);
 }
 
 }  // namespace render

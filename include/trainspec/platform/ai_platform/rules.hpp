@@ -28,7 +28,9 @@ inline void options_have_a_field(const Settings& settings, Problems& found) {
 }
 
 inline void tpu_has_a_version(const Job& job, const Settings& settings, Problems& found) {
-    if (!settings.tensorflow.empty() || !place(job.cluster().cluster().machine(Role::worker), sites::ai_platform).tpu) {
+    // Without an image of its own, the job had a runtime version.
+    if (!settings.tensorflow.empty() || settings.image == rules::stand_in_image ||
+        !place(job.cluster().cluster().machine(Role::worker), sites::ai_platform).tpu) {
         return;
     }
     found.warning("ai-platform-tpu", "a TPU worker needs the image's TensorFlow version; add tensorflow(...)");

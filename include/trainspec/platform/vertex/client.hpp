@@ -48,8 +48,10 @@ public:
         settings.name = record.name;
         bool may_exist = false;
         try {
+            const Json body = request(job, settings, delivery);
+            if (body.contains("studySpec")) record.details["tuning"] = true;
             store_.save(record);
-            return {updated(record, service(record).create(request(job, settings, delivery), tag, may_exist)), {}};
+            return {updated(record, service(record).create(body, tag, may_exist)), {}};
         } catch (const std::exception& error) {
             if (may_exist) {
                 throw std::runtime_error{
@@ -103,7 +105,8 @@ private:
     }
 
     [[nodiscard]] Service service(const Record& record) const {
-        return {credentials_, detail_of(record, "project"), detail_of(record, "region")};
+        return {credentials_, detail_of(record, "project"), detail_of(record, "region"),
+                record.details.value("tuning", false)};
     }
 
     /// However long Google or the network fails, the job goes on, and so does whoever waits for it.

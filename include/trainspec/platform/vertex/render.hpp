@@ -29,6 +29,18 @@ inline std::string quote_value(std::string_view value) {
     return quoted;
 }
 
+/// The text that such a value stands for, if no variable is expanded in it.
+inline std::string unquote_value(std::string_view quoted) {
+    std::string value;
+    std::size_t dollars = 0;
+    for (const char c : quoted) {
+        if (c == '(') value.resize(value.size() - dollars / 2);
+        dollars = c == '$' ? dollars + 1 : 0;
+        value += c;
+    }
+    return value;
+}
+
 inline Json reservation_affinity(const Settings& settings) {
     if (settings.reservation.empty()) return {{"reservationAffinityType", "ANY_RESERVATION"}};
     return {{"reservationAffinityType", "SPECIFIC_RESERVATION"},
@@ -82,9 +94,15 @@ inline std::vector<std::string> command_with_attachments(const Settings& setting
 }
 
 inline Json container_spec(const Settings& settings, const Delivery& delivery) {
-    Json spec = {{"imageUri", delivery.image}};
-    if (!settings.command.empty()) spec["command"] = command_with_attachments(settings, delivery);
-    if (!settings.args.empty()) spec["args"] = settings.args;
+    const bool is_package = !settings.python_packages.empty() && rules::runs_module(settings);
+    Json spec = {{is_package ? "executorImageUri" : "imageUri", delivery.image}};
+    if (is_package) {
+        spec.update({{"packageUris", settings.python_packages}, {"pythonModule", settings.command[2]}});
+    } else if (!settings.command.empty()) {
+        spec["command"] = command_with_attachments(settings, delivery);
+    }
+    const std::vector<std::string> arguments = is_package ? rules::module_arguments(settings) : settings.args;
+    if (!arguments.empty()) spec["args"] = arguments;
     for (const auto& [name, value] : variables_of(settings)) {
         spec["env"].push_back({{"name", name}, {"value", quote_value(value)}});
     }
@@ -108,7 +126,7 @@ inline Json pool_spec(const Checked& shape, Role role, const Settings& settings,
         pool["containerSpec"] = {{"imageUri", reduction_server_image}};
         return pool;
     }
-    pool["containerSpec"] = container;
+    pool[container.contains("packageUris") ? "pythonPackageSpec" : "containerSpec"] = container;
     for (const auto& [server, path, mount_point] : settings.nfs) {
         pool["nfsMounts"].push_back({{"server", server}, {"path", path}, {"mountPoint", mount_point}});
     }
@@ -140,7 +158,6 @@ inline Json scheduling(const Job& job, const Settings& settings) {
     return spec;
 }
 
-/// The job must have passed `check`.
 inline Json request(const Job& job, const Settings& settings, const Delivery& delivery) {
     const Checked shape = Gate::admit(job.cluster(), site_for(job, settings, sites::vertex));
 
@@ -154,7 +171,13 @@ inline Json request(const Job& job, const Settings& settings, const Delivery& de
     Json body = {{"displayName", settings.name_or_default()}, {"jobSpec", std::move(spec)}};
     if (!settings.encryption_key.empty()) body["encryptionSpec"] = {{"kmsKeyName", settings.encryption_key}};
     for (const auto& [key, value] : settings.labels) body["labels"][key] = value;
-    return with_overlays(std::move(body), settings, on::vertex);
+    body = with_overlays(std::move(body), settings, on::vertex);
+    // With a study it is a tuning job, and the spec is each trial's.
+    if (body.contains("studySpec")) {
+        body["trialJobSpec"] = body.value("jobSpec", Json{});
+        body.erase("jobSpec");
+    }
+    return body;
 }
 
 }  // namespace detail::vertex

@@ -44,10 +44,11 @@ inline void secrets_are_in_reach(const Settings& settings, Problems& found) {
     }
 }
 
+inline constexpr std::size_t most_variables = 100;
+
 inline void variables_suit_vertex(const Settings& settings, Problems& found) {
-    constexpr std::size_t most = 100;
-    if (const std::size_t count = variables_of(settings).size(); count > most) {
-        found.error("vertex-env", "Vertex AI takes {} variables, not {}; move some to a file", most, count);
+    if (const std::size_t count = variables_of(settings).size(); count > most_variables) {
+        found.error("vertex-env", "Vertex AI takes {} variables, not {}; move some to a file", most_variables, count);
     }
     for (const auto& [name, value] : settings.env) {
         if (value.empty()) {

@@ -11,13 +11,15 @@ namespace trainspec::detail::vertex {
 /// The label by which a submitted job is found again. Vertex AI has no idempotency key.
 inline constexpr const char* tag_label = "trainspec-id";
 
-/// The custom jobs of one project and region. `get` and `find` make one call each; the rest retry by themselves.
+/// The custom or tuning jobs of one project and region. `get` and `find` make one call each; the rest retry by
+/// themselves.
 class Service {
 public:
-    Service(Credentials credentials, const std::string& project, const std::string& region)
+    Service(Credentials credentials, const std::string& project, const std::string& region, bool is_tuning)
         : credentials_{std::move(credentials)},
+          collection_{is_tuning ? "hyperparameterTuningJobs" : "customJobs"},
           jobs_{"https://" + http::quote(region) + "-aiplatform.googleapis.com/v1/projects/" + http::quote(project) +
-                "/locations/" + http::quote(region) + "/customJobs"} {}
+                "/locations/" + http::quote(region) + '/' + collection_} {}
 
     /// The number at the end of a job's resource name.
     static std::string id_of(const Json& job) {
@@ -40,7 +42,7 @@ public:
         google::for_each_page(
             url,
             [this](const std::string& page) { return google::call(credentials_, page, {}, "cannot list the jobs"); },
-            "customJobs",
+            collection_,
             [&](const Json& job) {
                 if (text_at(job, tag_place.c_str()) == tag) found.push_back(job);
             });
@@ -96,6 +98,7 @@ private:
     }
 
     Credentials credentials_;
+    const char* collection_;
     std::string jobs_;
 };
 

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <trainspec/cli/job_input.hpp>
+#include <trainspec/cli/offers.hpp>
+
+namespace trainspec::detail::cli {
+
+/// The cheapest valid machine with the same accelerators or, without any, with as many cores and as much memory.
+inline std::optional<Offer> cheaper_than(const Offer& own, const Cluster& cluster, const Site& site) {
+    for (const Offer& listed : offers_at(site)) {
+        const Hardware& has = listed.hardware;
+        if (has.accelerator != own.hardware.accelerator || has.accelerator_count != own.hardware.accelerator_count)
+            continue;
+        if (has.accelerator_count == 0 &&
+            (has.cpu_cores < own.hardware.cpu_cores || has.memory_gb < own.hardware.memory_gb ||
+             has.architecture != own.hardware.architecture))
+            continue;
+        const MachineConfig config =
+            own.config.has_disk_ ? listed.config.boot_disk(own.config.disk_gb_, own.config.disk_type_) : listed.config;
+        const Offer offer = Offer::of(config, site);
+        if (!offer.cost.known() || !own.cost.known() || offer.cost.usd_per_hour >= own.cost.usd_per_hour) break;
+        if (rules::count_errors(replace_machine(cluster, own.config, config), site) == 0) return offer;
+    }
+    return std::nullopt;
+}
+
+inline void print_cost(const Job& job, const Console& console) {
+    const Settings settings = settings_of(job);
+    const Site site = site_for(job, settings, sites::vertex);
+    const Cluster& cluster = job.cluster().cluster();
+    const Cost total = hourly_cost_at(job, settings, sites::vertex);
+    constexpr const char* row = "{:9}  {:>8}  {:22}  {:16}  {:>8}\n";
+    std::string table = fmt::format(row, "ROLE", "REPLICAS", "MACHINE", "ACCELERATORS", "USD/HOUR");
+    std::string advice;
+    Json pools = Json::array();
+    for (const Role role : roles) {
+        const int replicas = cluster.replicas(role);
+        if (replicas == 0) continue;
+        const Offer own = Offer::of(cluster.machine(role), site);
+        Offer all = own;
+        all.cost.usd_per_hour *= replicas;
+        table += fmt::format(row, to_string(role), replicas, own.name(), own.accelerators(), price_text(all.cost));
+        const std::optional<Offer> cheaper = cheaper_than(own, cluster, site);
+        pools.emplace_back(all.json())
+            .update(
+                {{"role", to_string(role)}, {"replicas", replicas}, {"cheaper", cheaper ? cheaper->json() : Json{}}});
+        if (!cheaper) continue;
+        advice += fmt::format("cheaper for the {}: {}{}{} has {} cores and {} GB, and saves {:.2f} USD an hour\n",
+                              to_string(role), cheaper->name(), cheaper->accelerators().empty() ? "" : " with ",
+                              cheaper->accelerators(), cheaper->hardware.cpu_cores, cheaper->hardware.memory_gb,
+                              (own.cost.usd_per_hour - cheaper->cost.usd_per_hour) * replicas);
+    }
+    console.out.write(console.json
+                          ? to_text({{"pools", pools},
+                                     {"on_demand_usd_per_hour", total.known() ? Json(total.usd_per_hour) : Json{}},
+                                     {"inferred", total.inferred}})
+                          : table + describe(total) + '\n' + advice);
+}
+
+inline Action define_cost(CLI::App& flags, const Invocation& invocation) {
+    const auto input = std::make_shared<JobInput>();
+    input->add_to(flags, invocation);
+    return [input](const Invocation& given) {
+        const FileVerdict file = input->read(
+            given, [](Platform /*own*/) -> const Backend& { return backend_of(on::vertex.name); }, true);
+        for (const Verdict& verdict : file.jobs) print_cost(*verdict.job, given.console);
+        return exit_success;
+    };
+}
+
+}  // namespace trainspec::detail::cli

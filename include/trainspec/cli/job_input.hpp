@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include <trainspec/cli/diagnostic_text.hpp>
+
+namespace trainspec::detail::cli {
+
+/// Ends a verb whose problems are already printed.
+struct Refused {
+    int status;
+};
+
+/// The file and flags of a verb that acts on a job.
+class JobInput {
+public:
+    void add_to(CLI::App& app, const Invocation& invocation) {
+        app.add_option("FILE", path, "A job file; - is standard input")->type_name("");
+        add_single(app, "--document", document_, "N", "Which job of a file that has several, from 1");
+        flags.add_to(app, invocation);
+    }
+
+    /// Prints the problems, and throws `Refused` if one is an error. Every verdict then has its job.
+    [[nodiscard]] FileVerdict read(const Invocation& invocation, Judge::Choose choose,
+                                   bool takes_bare_shapes = false) const {
+        Judge judge{flags, invocation, std::move(choose)};
+        judge.document = count_flag("--document", document_);
+        judge.takes_bare_shapes = takes_bare_shapes;
+        FileVerdict file = judge(path);
+        if (const int status = report(file, invocation.console); status != exit_success) throw Refused{status};
+        return file;
+    }
+
+    [[nodiscard]] Job read_one(const Invocation& invocation, const Backend& target,
+                               bool takes_bare_shapes = false) const {
+        return *only_job(read(
+                             invocation, [&target](Platform /*own*/) -> const Backend& { return target; },
+                             takes_bare_shapes))
+                    .job;
+    }
+
+    std::string path;
+    JobFlags flags;
+
+private:
+    std::optional<std::string> document_;
+};
+
+/// Formats that no platform takes.
+inline constexpr Backend dockerfile_target{
+    .platform = {"dockerfile"},
+    .site = sites::any,
+    .check = [](const Job& job) { return images::check(job, settings_of(job)); },
+    .render = [](const Job& job) { return render::dockerfile(job); },
+    .connect = nullptr,
+};
+
+inline constexpr Backend json_target{
+    .platform = {"json"},
+    .site = sites::any,
+    .check = [](const Job& job) { return rules::check_everywhere(job, settings_of(job), sites::any); },
+    .render = [](const Job& job) { return to_text(to_json(job)); },
+    .connect = nullptr,
+};
+
+}  // namespace trainspec::detail::cli

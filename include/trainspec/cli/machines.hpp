@@ -1,0 +1,80 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <trainspec/cli/offers.hpp>
+#include <trainspec/cli/shape_flags.hpp>
+#include <trainspec/format/job_file.hpp>
+
+namespace trainspec::detail::cli {
+
+class MachinesVerb {
+public:
+    static Action define(CLI::App& flags, const Invocation& /*invocation*/) {
+        const auto verb = std::make_shared<MachinesVerb>();
+        add_single(flags, "--accelerator", verb->accelerator_, "TYPE[:N]",
+                   "Only with this one; gpu is any GPU, and none is no accelerator");
+        add_single(flags, "--count", verb->count_, "N", "Only with exactly this many GPUs or TPU chips");
+        add_single(flags, "--cpus", verb->cpus_, "N", "Only with at least this many cores");
+        add_single(flags, "--memory", verb->memory_, "GB", "Only with at least this much memory");
+        add_single(flags, "--region", verb->region_, "REGION", "Only what this region has");
+        add_single(flags, "--site", verb->site_, "FILE", "A site's machines, in place of Vertex AI's");
+        return [verb](const Invocation& given) { return verb->run(given.console); };
+    }
+
+private:
+    [[nodiscard]] Site site() const {
+        const Site base = site_ ? read_site_file(*site_) : sites::vertex;
+        if (!region_) return base;
+        for (const Problem& problem : check(Cluster{}.chief(MachineConfig{}), base.region(*region_))) {
+            if (problem.rule() == "region-unknown") throw_errors(std::vector{problem});
+        }
+        return base.region(*region_);
+    }
+
+    [[nodiscard]] std::vector<Offer> chosen() const {
+        const std::pair asked = accelerator_ ? parse_accelerator(*accelerator_) : std::pair{Accelerator::none, 0};
+        const int count = count_flag("--count", count_).value_or(asked.second);
+        const int cores = count_flag("--cpus", cpus_).value_or(0);
+        const double memory = memory_ ? gigabytes_flag("--memory", *memory_) : 0;
+        std::vector<Offer> all = offers_at(site());
+        std::erase_if(all, [&](const Offer& offer) {
+            const Hardware& has = offer.hardware;
+            const bool is_of_kind = !accelerator_ || has.accelerator == asked.first ||
+                                    (asked.first == Accelerator::gpu && catalog::is_gpu(has.accelerator));
+            return !is_of_kind ||
+                   ((count != 0 || count_) && (has.chips != 0 ? has.chips : has.accelerator_count) != count) ||
+                   has.cpu_cores < cores || has.memory_gb < memory;
+        });
+        return all;
+    }
+
+    [[nodiscard]] int run(const Console& console) const {
+        const std::vector<Offer> offers = chosen();
+        constexpr const char* row = "{:22}  {:>5}  {:>9}  {:16}  {:>8}\n";
+        std::string table = fmt::format(row, "MACHINE", "CORES", "MEMORY GB", "ACCELERATORS", "USD/HOUR");
+        Json all = Json::array();
+        for (const Offer& offer : offers) {
+            table += fmt::format(row, offer.name(), offer.hardware.cpu_cores, offer.hardware.memory_gb,
+                                 offer.accelerators(), price_text(offer.cost));
+            all.push_back(offer.json());
+        }
+        if (console.json || !offers.empty()) console.out.write(console.json ? to_text(all) : table);
+        console.note(offers.empty() ? "no machine matches"
+                                    : fmt::format("on-demand prices for {} of {}, with the boot disk; ~ is inferred",
+                                                  catalog::price_region.view(), catalog::price_date));
+        return exit_success;
+    }
+
+    std::optional<std::string> accelerator_;
+    std::optional<std::string> count_;
+    std::optional<std::string> cpus_;
+    std::optional<std::string> memory_;
+    std::optional<std::string> region_;
+    std::optional<std::string> site_;
+};
+
+}  // namespace trainspec::detail::cli

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <algorithm>
+#include <compare>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include <trainspec/detail/json.hpp>
+#include <trainspec/spec/problems.hpp>
+
+namespace trainspec::detail {
+
+/// A place in a file, counted from 1 and in characters. Line 0 is the file as a whole.
+struct Spot {
+    int line = 0;
+    int column = 0;
+
+    auto operator<=>(const Spot&) const = default;  // NOLINT(modernize-use-nullptr): it misreads the comparison with 0.
+};
+
+/// A problem in a file.
+struct Diagnostic {
+    Severity severity;
+    std::string rule;
+    std::string message;
+    Spot spot;
+};
+
+/// A problem after which the file cannot be read on.
+class Unreadable : public FormatError {
+public:
+    /// `text` is "[rule-id] message".
+    Unreadable(Spot where, const std::string& text) : FormatError{text}, spot{where} {}
+
+    [[nodiscard]] Diagnostic diagnostic() const {
+        const Problem problem = problem_from(*this);
+        return {Severity::error, std::string{problem.rule()}, std::string{problem.message()}, spot};
+    }
+
+    Spot spot;
+};
+
+class Diagnostics {
+public:
+    template <class... Parts>
+    void error(const char* rule, Spot spot, fmt::format_string<Parts...> format, Parts&&... parts) {
+        add({Severity::error, rule, fmt::format(format, std::forward<Parts>(parts)...), spot});
+    }
+
+    template <class... Parts>
+    void warning(const char* rule, Spot spot, fmt::format_string<Parts...> format, Parts&&... parts) {
+        add({Severity::warning, rule, fmt::format(format, std::forward<Parts>(parts)...), spot});
+    }
+
+    /// An alias can show one place's problem many times.
+    void add(Diagnostic found) {
+        if (seen_.emplace(found.message, found.spot).second) all_.push_back(std::move(found));
+    }
+
+    void add(const Problem& problem, Spot spot) {
+        add({problem.severity(), std::string{problem.rule()}, std::string{problem.message()}, spot});
+    }
+
+    [[nodiscard]] bool has_message(std::string_view message) const {
+        const auto next = seen_.lower_bound({std::string{message}, Spot{}});
+        return next != seen_.end() && next->first == message;
+    }
+
+    [[nodiscard]] bool ok() const {
+        return std::none_of(all_.begin(), all_.end(),
+                            [](const Diagnostic& one) { return one.severity == Severity::error; });
+    }
+
+    /// In the order of their places.
+    [[nodiscard]] std::vector<Diagnostic> sorted() const {
+        std::vector<Diagnostic> all = all_;
+        std::stable_sort(all.begin(), all.end(), [](const Diagnostic& a, const Diagnostic& b) {
+            return std::pair{a.spot.line, a.spot.column} < std::pair{b.spot.line, b.spot.column};
+        });
+        return all;
+    }
+
+private:
+    std::vector<Diagnostic> all_;
+    std::set<std::pair<std::string, Spot>> seen_;
+};
+
+}  // namespace trainspec::detail

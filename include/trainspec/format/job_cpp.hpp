@@ -1,0 +1,140 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include <trainspec/format/job_json.hpp>
+#include <trainspec/format/site_cpp.hpp>
+
+// Jobs as the launcher that a person would write.
+
+namespace trainspec::detail {
+
+inline std::string machine_cpp(const MachineConfig& config) {
+    std::string code =
+        config.name_.size != 0
+            ? fmt::format("ts::{}({})", config.is_slice_ ? "tpu" : "machine", quote_cpp(config.name_.view()))
+            : fmt::format("ts::machine({{.cpu_cores = {}, .memory_gb = {}}})", config.cpu_cores_, config.memory_gb_);
+    if (config.accelerator_ != Accelerator::none)
+        code += fmt::format(".with(ts::Accelerator::{}, {})", to_string(config.accelerator_), config.count_);
+    if (!config.has_disk_) return code;
+    std::string type{to_string(config.disk_type_)};
+    std::replace(type.begin(), type.end(), '-', '_');
+    return code + fmt::format(".boot_disk({}{})", config.disk_gb_,
+                              config.disk_type_ == DiskType::automatic ? "" : ", ts::DiskType::" + type);
+}
+
+inline std::string cluster_cpp(const Cluster& cluster) {
+    std::string code = "ts::Cluster{}";
+    const auto call = [&code](std::string_view setter, const std::string& arguments) {
+        code += fmt::format("\n        .{}({})", setter, arguments);
+    };
+    for (const Role role : roles) {
+        const int count = cluster.replicas(role);
+        const std::string config = machine_cpp(cluster.machine(role));
+        if (count > 1 && role == Role::evaluator) {
+            call("with", fmt::format("ts::Role::evaluator, {}, {}", count, config));
+        } else if (count != 0) {
+            call(role_keys[static_cast<int>(role)],
+                 role == Role::chief || role == Role::evaluator ? config : fmt::format("{}, {}", count, config));
+        }
+    }
+    if (cluster.strategy() != Strategy::automatic)
+        call("strategy", fmt::format("ts::Strategy::{}", to_string(cluster.strategy())));
+    if (cluster.capacity() != Capacity::on_demand)
+        call("capacity", fmt::format("ts::Capacity::{}", to_string(cluster.capacity())));
+    if (cluster.has_mesh_)
+        call("mesh", fmt::format("{{.data = {}, .tensor = {}, .pipeline = {}}}", cluster.mesh_.data,
+                                 cluster.mesh_.tensor, cluster.mesh_.pipeline));
+    if (cluster.has_batch_) call("global_batch", std::to_string(cluster.batch_));
+    return code;
+}
+
+inline std::string platform_cpp(std::string_view name) {
+    return "ts::on::" + std::string{name == on::ai_platform.name ? "ai_platform" : name};
+}
+
+inline std::string function_of(Key key) {
+    if (key == Key::warning) return "slurm::warning";
+    if (key == Key::in_namespace) return "kubernetes::in_namespace";
+    const bool is_kubernetes = (key >= Key::context && key <= Key::shared_memory) || key == Key::volume;
+    return (is_kubernetes                                  ? "kubernetes::"
+            : key >= Key::partition && key <= Key::warning ? "slurm::"
+                                                           : "") +
+           std::string{name_of(key)};
+}
+
+inline std::string arguments_cpp(const GivenOption& option) {
+    const auto index = static_cast<std::size_t>(option.number);
+    switch (option.key) {
+        case Key::timeout:
+        case Key::max_wait:
+        case Key::warning: return fmt::format("std::chrono::seconds{{{}}}", option.number);
+        case Key::nproc:
+        case Key::requeues:
+        case Key::shared_memory: return std::to_string(option.number);
+        case Key::max_cost: return fmt::format("{}", std::bit_cast<double>(option.number));
+        case Key::restart: return fmt::format("ts::Restart::{}", restart_names[index]);
+        case Key::builder: return fmt::format("ts::Builder::{}", builder_names[index]);
+        case Key::runtime: return fmt::format("ts::slurm::Runtime::{}", runtime_names[index]);
+        case Key::overlay: {
+            const std::string json = parse_json(option.texts[1]).dump(2);
+            return platform_cpp(option.texts[0]) + ", " +
+                   (json.find(")json\"") == std::string::npos ? "R\"json(" + json + ")json\"" : quote_cpp(json));
+        }
+        default: break;
+    }
+    std::vector<std::string> quoted(option.texts.size());
+    std::transform(option.texts.begin(), option.texts.end(), quoted.begin(), quote_cpp);
+    return fmt::format("{}", fmt::join(quoted, ", "));
+}
+
+/// A function that returns the job.
+inline std::string job_cpp(const Job& job, const std::string& name, const std::string& site) {
+    std::string code = fmt::format(
+        "static ts::Job {}() {{\n    constexpr auto cluster = ts::checked<{}{}>;\n    return ts::job(\n        cluster",
+        name, cluster_cpp(job.cluster()), site);
+    // Through JSON, so that each option stands once.
+    for (const GivenOption& option : given_options(job_from_json(to_json(job)))) {
+        const bool is_list = std::any_of(std::begin(list_options), std::end(list_options),
+                                         [&option](const ListOption& row) { return row.key == option.key; });
+        if ((is_list && option.texts.empty()) || (option.key == Key::nproc && option.number == 1)) continue;
+        code += fmt::format(",\n        ts::{}({})", function_of(option.key), arguments_cpp(option));
+    }
+    return code + ");\n}\n\n";
+}
+
+struct PlacedJob {
+    Job job;
+    Platform platform;
+};
+
+/// Several jobs become profiles.
+inline std::string launcher_cpp(const std::vector<PlacedJob>& jobs) {
+    std::string code =
+        "#include <chrono>\n\n#include <trainspec/main.hpp>\n#include <trainspec/spec.hpp>\n\nnamespace ts = "
+        "trainspec;\n\n";
+    std::string profiles;
+    for (std::size_t i = 0; i != jobs.size(); ++i) {
+        const auto& [job, platform] = jobs[i];
+        const std::string name = jobs.size() == 1 ? "job" : fmt::format("job_{}", i + 1);
+        const Json site = write_site(job.cluster().site());
+        std::string chosen = site.at("base") == "vertex" ? "" : ", ts::sites::" + site.at("base").get<std::string>();
+        if (site.size() != 1) {
+            code += fmt::format("namespace for_{0} {{\n{1}}}  // namespace for_{0}\n\n", name,
+                                site_cpp(job.cluster().site()));
+            chosen = fmt::format(", for_{}::site", name);
+        }
+        code += job_cpp(job, "make_" + name, chosen);
+        // A profile's platform is also where it runs, and a bare run should not start spending money.
+        profiles += jobs.size() == 1 && platform == on::vertex
+                        ? ", make_job()"
+                        : fmt::format(", ts::profile(\"{0}\", {1}, make_{0}())", name, platform_cpp(platform.name));
+    }
+    return code + "int main(int argc, char** argv) {\n    return ts::main(argc, argv" + profiles + ");\n}\n";
+}
+
+}  // namespace trainspec::detail

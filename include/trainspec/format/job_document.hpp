@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <trainspec/format/document.hpp>
+#include <trainspec/format/job_json.hpp>
+
+namespace trainspec::detail {
+
+/// One job of a file, with what is needed to speak of it in the file's terms.
+struct JobDocument {
+    Platform platform;  ///< Whose request it is. It has no name for trainspec's own format.
+    Document document;
+    Draft draft;  ///< All that trainspec models.
+    Diagnostics found = {};
+    /// The pointer of the value that a broken rule is about.
+    std::function<std::string(const Problem&)> pointer_of = {};
+    Json request = {};  ///< All of it, as the platform should get it.
+    Json study = {};    ///< A legacy job's search, as the fields of a Vertex AI tuning job.
+};
+
+/// The pointer of the first row whose text starts the rule's id; empty if there is none.
+inline std::string by_rule(const Problem& problem,
+                           std::initializer_list<std::pair<std::string_view, std::string>> rows) {
+    for (const auto& [prefix, pointer] : rows) {
+        if (problem.rule().starts_with(prefix)) return pointer;
+    }
+    return "";
+}
+
+}  // namespace trainspec::detail

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include <trainspec/spec/rules/names.hpp>
+
+// Finds what a template's author meant to be filled in. Each function returns it, or nothing if there is none.
+
+namespace trainspec::detail {
+
+inline bool is_capitals(std::string_view word) {
+    return word.size() > 2 && std::any_of(word.begin(), word.end(), is_upper) &&
+           std::all_of(word.begin(), word.end(), [](char c) { return is_upper(c) || c == '_'; });
+}
+
+/// `{{ name }}`, `{name}`, `<name>` or `[name]` at the start of the text.
+inline std::string_view bracketed_name(std::string_view text) {
+    constexpr std::string_view opening = "{<[";
+    text = text.substr(0, 100);
+    const std::size_t kind = text.empty() ? std::string_view::npos : opening.find(text[0]);
+    if (kind == std::string_view::npos) return {};
+    const std::size_t depth = text.starts_with("{{") ? 2 : 1;
+    const std::size_t end = text.find(depth == 2 ? std::string_view{"}}"} : std::string_view{"}>]"}.substr(kind, 1));
+    if (end == std::string_view::npos) return {};
+    const std::string_view name = text.substr(depth, end - depth);
+    const bool is_name =
+        std::any_of(name.begin(), name.end(), is_letter) && (depth == 2 || rules::is_word(name, "_-. "));
+    return is_name ? text.substr(0, end + depth) : std::string_view{};
+}
+
+/// Calls `matches(word)` for each run of letters, digits, `_` and `-`.
+template <class Matches>
+std::string_view find_word(std::string_view text, Matches matches) {
+    for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+        end = start;
+        while (end != text.size() && rules::is_word(text.substr(end, 1), "_-")) ++end;
+        if (end != start && matches(text.substr(start, end - start))) return text.substr(start, end - start);
+    }
+    return {};
+}
+
+/// In arguments and variables, where `${HOME}`, `[a]` and `{step}` may well be meant for the program.
+inline std::string_view placeholder_in_text(std::string_view text) {
+    for (std::size_t at = 0; at != text.size(); ++at) {
+        const std::string_view found = bracketed_name(text.substr(at));
+        if (found.empty() || (at != 0 && text[at - 1] == '$')) continue;
+        if (found.starts_with("{{") || is_capitals(found.substr(1, found.size() - 2)) ||
+            (found[0] == '<' && found.find_first_of("-_") != std::string_view::npos)) {
+            return found;
+        }
+    }
+    if (text.ends_with("_...") || text.ends_with("-...")) return text;
+    return find_word(text, [](std::string_view word) {
+        return word.starts_with("YOUR_") || word.starts_with("YOUR-") || word.starts_with("your-") ||
+               word.starts_with("your_") || word.ends_with("PLACEHOLDER");
+    });
+}
+
+/// In a machine's, an image's or a resource's name, or in a number, which nothing expands.
+inline std::string_view placeholder_in_name(std::string_view text) {
+    for (std::size_t at = 0; at != text.size(); ++at) {
+        const std::size_t dollar = text[at] == '$' ? 1 : 0;
+        if (const std::string_view found = bracketed_name(text.substr(at + dollar)); !found.empty())
+            return text.substr(at, found.size() + dollar);
+        if (dollar != 0) return text.substr(at, text.find_first_of("/:@", at) - at);
+    }
+    // A tag or a folder may really be in capitals, but then mostly without an underscore.
+    const std::string_view found = find_word(text, [text](std::string_view word) {
+        const std::string_view before = text.substr(0, static_cast<std::size_t>(word.data() - text.data()));
+        const bool may_be_meant = before.ends_with(':') || (text.starts_with("gs://") && before.size() > 5);
+        return is_capitals(word) && (!may_be_meant || word.find('_') != std::string_view::npos);
+    });
+    return found.empty() ? placeholder_in_text(text) : found;
+}
+
+/// One that stands where YAML takes its bracket for syntax.
+inline std::string_view placeholder_in_line(std::string_view line) {
+    for (std::size_t at = 0; at != line.size(); ++at) {
+        const std::string_view rest = line.substr(at);
+        if (rest.starts_with("{%") && rest.find("%}") != std::string_view::npos)
+            return rest.substr(0, rest.find("%}") + 2);
+        const std::string_view found = bracketed_name(rest);
+        if (found.empty() || found[0] == '<') continue;
+        const std::string_view after = rest.substr(found.size());
+        const bool is_list =
+            found[0] == '[' && !is_capitals(found.substr(1, found.size() - 2)) && (after.empty() || after[0] == ' ');
+        const bool is_inside_text = at != 0 && line[at - 1] != ' ' && line[at - 1] != '[' && line.find('[') > at;
+        if (!is_list && !is_inside_text)
+            return at != 0 && line[at - 1] == '$' ? line.substr(at - 1, found.size() + 1) : found;
+    }
+    return {};
+}
+
+}  // namespace trainspec::detail

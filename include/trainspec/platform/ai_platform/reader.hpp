@@ -1,0 +1,174 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <trainspec/catalog/scale_tiers.hpp>
+#include <trainspec/format/request_reader.hpp>
+#include <trainspec/format/study_rules.hpp>
+#include <trainspec/platform/ai_platform/render.hpp>
+#include <trainspec/platform/ai_platform/study.hpp>
+#include <trainspec/platform/option_reader.hpp>
+
+namespace trainspec::detail::ai_platform {
+
+/// Reads a job with a `trainingInput`. Most such files have only the shape, and left the program to gcloud's flags.
+class Reader {
+public:
+    explicit Reader(const Node& root) { job_.document = RequestReader{{"LegacyJob"}, job_.found}.read(root); }
+
+    [[nodiscard]] JobDocument read() {
+        if (!file().at(input).is_object()) return std::move(job_);
+        const std::string tier = file().text(field("scaleTier"));
+        const auto& row = find_row(Table{catalog::ai_platform::scale_tiers},
+                                   tier.empty() && !file().has(field("masterType")) ? "BASIC" : std::string_view{tier});
+        row.name.size != 0 ? read_tier(row) : read_roles();
+        read_options();
+        read_search();
+        job_.pointer_of = pointer_of;
+        job_.request = file().json;
+        job_.request.emplace("jobId", job_id(Settings{}.name_or_default()));
+        return std::move(job_);
+    }
+
+private:
+    static constexpr const char* input = "/trainingInput";
+    static std::string field(std::string_view name, std::string_view rest = {}) {
+        return fmt::format("{}/{}{}", input, name, rest);
+    }
+    [[nodiscard]] const Document& file() const { return job_.document; }
+
+    static std::string pointer_of(const Problem& problem) {
+        const std::string_view role = role_prefixes[std::min(static_cast<int>(problem.role()), 3)];
+        return by_rule(problem, {{"accelerator-count", field(role, "Config/acceleratorConfig/count")},
+                                 {"accelerator", field(role, "Config/acceleratorConfig/type")},
+                                 {"machine-missing", field(problem.role() == Role::chief ? "scaleTier" : role,
+                                                           problem.role() == Role::chief ? "" : "Count")},
+                                 {"machine", field(role, "Type")},
+                                 {"tpu-worker-count", field("workerCount")},
+                                 {"tpu", field(role, "Type")},
+                                 {"disk", field(role, "Config/diskConfig")},
+                                 {"replica", field(role, "Count")},
+                                 {"region", field("region")},
+                                 {"timeout", field("scheduling/maxRunningTime")},
+                                 {"google-output", field("jobDir")},
+                                 {"google-key", field("encryptionConfig")},
+                                 {"google-label", "/labels"},
+                                 {"", input}});
+    }
+
+    static const catalog::ai_platform::NamedMachine& named(std::string_view type) {
+        return find_row(Table{catalog::ai_platform::named_machines}, type);
+    }
+
+    static MachineConfig config_of(std::string_view type) {
+        if (type == "cloud_tpu") return tpu("v2-8");
+        const auto& row = named(type);
+        return row.name.size != 0 ? machine(row.machine).with(row.accelerator, row.count) : machine(type);
+    }
+
+    void read_tier(const catalog::ai_platform::ScaleTier& tier) {
+        Cluster& cluster = job_.draft.cluster = Cluster{}.chief(config_of(tier.master));
+        if (tier.workers != 0) cluster = cluster.workers(tier.workers, config_of(tier.worker));
+        if (tier.servers != 0) cluster = cluster.parameter_servers(tier.servers, config_of(tier.server));
+        for (const std::string_view role : role_prefixes) {
+            for (const char* part : {"Type", "Count", "Config/acceleratorConfig"}) {
+                if (!file().has(field(role, part)) || file().at(field(role, part)) == "0") continue;
+                job_.found.error("scale-tier", file().spot(field(role, part)),
+                                 "{} fixes the machines, so {}{} has no effect; use the scaleTier CUSTOM",
+                                 tier.name.view(), role, part);
+            }
+        }
+    }
+
+    void read_roles() {
+        const std::string master = file().text(field("masterType"));
+        for (int i = 0; i != 4; ++i) {
+            const std::string_view role = role_prefixes[i];
+            const int count = i == 0 ? 1 : options_.count(field(role, "Count"), 0);
+            if (count == 0) continue;
+            job_.draft.cluster = job_.draft.cluster.with(
+                static_cast<Role>(i), count, options_.with_disk(read_machine(role), field(role, "Config/diskConfig")));
+            const std::string type = file().text(field(role, "Type"));
+            const auto is_modern = [](const std::string& name) { return name.find('-') != std::string::npos; };
+            if (!type.empty() && !master.empty() && type != "cloud_tpu" && is_modern(type) != is_modern(master)) {
+                job_.found.error("legacy-machine", file().spot(field(role, "Type")),
+                                 "{} and the master's {} are names of different kinds; use Compute Engine's for all",
+                                 shown(type), shown(master));
+            }
+        }
+    }
+
+    MachineConfig read_machine(std::string_view role) {
+        const std::string type = file().text(field(role, "Type"));
+        const std::string attached = field(role, "Config/acceleratorConfig");
+        if (type.empty()) {
+            const bool is_unsure = file().has(field(role, "Type")) || file().is_doubtful(field("scaleTier")) ||
+                                   file().doubtful.contains(field("?"));
+            return is_unsure ? config_of("standard") : MachineConfig{};
+        }
+        if (type != "cloud_tpu" && named(type).name.size == 0 && type.find('-') == std::string::npos) {
+            std::vector<std::string_view> names{"cloud_tpu"};
+            for (const auto& row : catalog::ai_platform::named_machines) names.push_back(row.name.view());
+            job_.found.error("machine-unknown", file().spot(field(role, "Type")), "AI Platform has no machine {}{}",
+                             shown(type), hint(type, names));
+            return config_of("standard");
+        }
+        const Accelerator kind = options_.accelerator(attached + "/type");
+        const int count = options_.count(attached + "/count", 0);
+        if (file().is_doubtful(attached) || (kind == Accelerator::none && count == 0)) return config_of(type);
+        if (named(type).name.size == 0)
+            return machine(type == "cloud_tpu" && catalog::is_tpu(kind) ? "" : type).with(kind, count);
+        job_.found.error("legacy-machine", file().spot(attached), "{} takes no acceleratorConfig; use {} in its place",
+                         type, named(type).machine);
+        return config_of(type);
+    }
+
+    void read_options() {
+        const std::string id = file().text("/jobId");
+        if (!id.empty() && job_id(id) != id) {
+            job_.found.error("field-value", file().spot("/jobId"),
+                             "jobId is a letter and then letters, digits and _; write {}", job_id(id));
+        }
+        options_.text(Key::name, "/jobId");
+        options_.labels();
+        options_.text(Key::region, field("region"));
+        options_.text(Key::output_dir, field("jobDir"));
+        options_.text(Key::service_account, field("serviceAccount"));
+        options_.text(Key::network, field("network"));
+        options_.text(Key::encryption_key, field("encryptionConfig/kmsKeyName"));
+        options_.duration(Key::timeout, field("scheduling/maxRunningTime"));
+
+        for (int i = 3; i >= 0; --i) {  // The master's comes last, and so counts.
+            const bool has_gpus = catalog::is_gpu(job_.draft.cluster.machine(static_cast<Role>(i)).accelerator_);
+            options_.add(one_text(Key::image, options_.image(field(role_prefixes[i], "Config/imageUri"), has_gpus)));
+        }
+        options_.check_packages(field("packageUris"));
+        options_.check_for_keys(field("args"));
+        if (file().has(field("pythonModule"))) {
+            options_.python_module(input);
+        } else {
+            options_.add(command(file().words(field("masterConfig/containerCommand"))).entries);
+        }
+        options_.add(args(file().words(field("masterConfig/containerArgs")), file().words(field("args"))).entries);
+    }
+
+    void read_search() {
+        const std::string search = field("hyperparameters");
+        if (!file().at(search).is_object()) return;
+        if (!file().items(search + "/params").empty()) {
+            const Document study = StudyConverter{file(), job_.found}.convert();
+            rules::study_is_sane(study, job_.found);
+            job_.study = study.json;
+        } else if (!file().has(search + "/resumePreviousJobId") && !file().is_doubtful(search)) {
+            job_.found.error("field-missing", file().spot(search),
+                             "hyperparameters needs params, or a resumePreviousJobId; add one");
+        }
+    }
+
+    JobDocument job_{on::ai_platform, {}, {{}, sites::ai_platform, {}}};
+    OptionReader options_{job_};
+};
+
+}  // namespace trainspec::detail::ai_platform

@@ -1,0 +1,255 @@
+#pragma once
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <trainspec/format/request_reader.hpp>
+#include <trainspec/format/study_rules.hpp>
+#include <trainspec/platform/option_reader.hpp>
+#include <trainspec/platform/vertex/render.hpp>
+
+namespace trainspec::detail::vertex {
+
+/// Reads a custom job, a bare job spec or a tuning job. The job's program is its first pool's.
+class Reader {
+public:
+    /// `spec` is the key that holds the job spec; empty if that is the top level.
+    Reader(const Node& root, const std::string& spec) : spec_{spec.empty() ? "" : '/' + spec} {
+        const char* const top = spec.empty() ? "Spec" : spec == "jobSpec" ? "CustomJob" : "TuningJob";
+        job_.document = RequestReader{{"Job", top}, job_.found}.read(root);
+    }
+
+    [[nodiscard]] JobDocument read() {
+        const std::vector<std::string> pools = file().items(spec_ + "/workerPoolSpecs");
+        if (pools.empty()) return std::move(job_);
+        for (std::size_t i = 0; i != std::min<std::size_t>(pools.size(), 4); ++i)
+            read_pool(pools[i], static_cast<Role>(i));
+        if (pools.size() > 4) {
+            job_.found.error("vertex-pools", file().spot(pools[4]),
+                             "a job has at most 4 pools, for the chief, workers, servers and evaluators, not {}",
+                             pools.size());
+        }
+        read_options();
+        rules::study_is_sane(file(), job_.found);
+        job_.pointer_of = [spec = spec_](const Problem& problem) { return pointer_of(problem, spec); };
+        job_.request = whole_request();
+        return std::move(job_);
+    }
+
+private:
+    [[nodiscard]] const Document& file() const { return job_.document; }
+
+    static std::string pointer_of(const Problem& problem, const std::string& spec) {
+        const Role role = problem.role() == Role::reduction_server ? Role::parameter_server : problem.role();
+        const std::string pool = fmt::format("{}/workerPoolSpecs/{}", spec, static_cast<int>(role));
+        const std::string machine = pool + "/machineSpec";
+        const std::string timing = spec + "/scheduling";
+        return by_rule(problem, {{"accelerator-count", machine + "/acceleratorCount"},
+                                 {"accelerator", machine + "/acceleratorType"},
+                                 {"region-hardware", machine + "/acceleratorType"},
+                                 {"region-zone", machine + "/acceleratorType"},
+                                 {"quota", machine + "/acceleratorCount"},
+                                 {"machine", machine + "/machineType"},
+                                 {"tpu", machine + "/machineType"},
+                                 {"reduction", machine},
+                                 {"disk-size", pool + "/diskSpec/bootDiskSizeGb"},
+                                 {"disk", pool + "/diskSpec/bootDiskType"},
+                                 {"replica", pool + "/replicaCount"},
+                                 {"chief", pool + "/replicaCount"},
+                                 {"capacity-option", timing + "/maxWaitDuration"},
+                                 {"capacity", machine + "/machineType"},
+                                 {"flex-start-timeout", timing + "/timeout"},
+                                 {"flex", timing + "/strategy"},
+                                 {"spot", timing + "/strategy"},
+                                 {"timeout", timing + "/timeout"},
+                                 {"vertex-timeout", timing + "/timeout"},
+                                 {"google-output", spec + "/baseOutputDirectory/outputUriPrefix"},
+                                 {"google-key", "/encryptionSpec/kmsKeyName"},
+                                 {"google-label", "/labels"},
+                                 {"vertex-labels", "/labels"},
+                                 {"vertex-tensorboard", spec + "/tensorboard"},
+                                 {"vertex-nfs", pool + "/nfsMounts"},
+                                 {"budget", spec + "/workerPoolSpecs"},
+                                 {"", pool}});
+    }
+
+    void read_pool(const std::string& pool, Role role) {
+        const int replicas = options_.count(pool + "/replicaCount", 1);
+        const bool is_skipped = (file().at(pool).empty() && !file().is_doubtful(pool)) || replicas == 0;
+        if (is_skipped && role != Role::chief) return;
+        if (role == Role::parameter_server &&
+            file().text(pool + "/containerSpec/imageUri").find("reductionserver") != std::string::npos) {
+            role = Role::reduction_server;
+        }
+        const MachineConfig config = options_.with_disk(read_machine(pool), pool + "/diskSpec");
+        job_.draft.cluster = job_.draft.cluster.with(role, is_skipped ? 0 : replicas, config);
+        const std::string affinity = file().text(pool + "/machineSpec/reservationAffinity/reservationAffinityType");
+        if (affinity == "SPECIFIC_RESERVATION" || affinity == "ANY_RESERVATION") {
+            job_.draft.cluster = job_.draft.cluster.capacity(Capacity::reserved);
+            options_.text(Key::reservation, pool + "/machineSpec/reservationAffinity/values/0");
+        }
+        read_program(pool, role == Role::chief, catalog::is_gpu(config.accelerator_), is_skipped);
+    }
+
+    /// Where a value is doubtful, something valid stands in for it, so that no error follows from it.
+    MachineConfig read_machine(const std::string& pool) {
+        const std::string spec = pool + "/machineSpec";
+        const std::string name = file().text(spec + "/machineType");
+        const bool has_stray = file().doubtful.contains(spec + "/?") || file().doubtful.contains(pool + "/?") ||
+                               file().doubtful.contains(pool);
+        const bool is_unsure = has_stray || file().is_doubtful(spec + "/acceleratorType") ||
+                               file().is_doubtful(spec + "/acceleratorCount");
+        const Accelerator kind = options_.accelerator(spec + "/acceleratorType");
+        const int count = options_.count(spec + "/acceleratorCount", 0);
+        if (name.empty() && !has_stray && !file().is_doubtful(spec)) return {};
+        const MachineConfig config = name.empty() ? machine({.cpu_cores = 4}) : machine(name);
+        if (find_row(offerings::vertex.tpu_hosts, Name{name}).name.size != 0 &&
+            (is_unsure || file().has(spec + "/tpuTopology")))
+            return read_slice(spec, name);
+        if (is_unsure && (kind == Accelerator::none || count == 0 || file().is_doubtful(spec + "/acceleratorCount")))
+            return config;
+
+        const MachineType& type = find_machine(sites::vertex, Name{name});
+        if (type.accelerator_count != 0 && kind == Accelerator::none && count == 0) {
+            job_.found.warning("accelerator-implied", file().spot(spec + "/machineType"),
+                               "{} needs its GPUs named; add acceleratorType {} and acceleratorCount {}", name,
+                               catalog::facts_of(type.accelerator).google_name.view(), type.accelerator_count);
+        }
+        return config.with(kind, count);
+    }
+
+    MachineConfig read_slice(const std::string& spec, const std::string& host) {
+        const std::string topology = file().text(spec + "/tpuTopology");
+        std::vector<std::string_view> offered;
+        const catalog::TpuSlice* chosen = nullptr;
+        for (const catalog::TpuSlice& slice : catalog::tpu_slices) {
+            if (slice.machine.view() != host) continue;
+            offered.emplace_back(slice.topology);
+            if (chosen == nullptr || (slice.topology == topology && chosen->topology != topology)) chosen = &slice;
+        }
+        if (!topology.empty() && chosen->topology != topology) {
+            job_.found.error("tpu-slice", file().spot(spec + "/tpuTopology"), "{} comes in the topology {}, not {}",
+                             host, fmt::join(offered, " or "), shown(topology));
+        }
+        const MachineConfig named = tpu(chosen->name.view());
+        return place(named, sites::vertex).slice == chosen ? named
+                                                           : machine(host).with(chosen->generation, chosen->cores);
+    }
+
+    void read_program(const std::string& pool, bool is_first, bool has_gpus, bool is_skipped) {
+        const bool is_package = file().has(pool + "/pythonPackageSpec");
+        const bool is_elsewhere = file().doubtful.contains("/misplaced/pythonpackagespec") ||
+                                  file().doubtful.contains("/misplaced/containerspec");
+        if (is_package == file().has(pool + "/containerSpec") && !is_skipped &&
+            (is_package ||
+             !(is_elsewhere || file().doubtful.contains(pool + "/?") || file().doubtful.contains(pool)))) {
+            job_.found.error("field-missing", file().spot(pool),
+                             "a pool has a containerSpec or a pythonPackageSpec, and this one has {}",
+                             is_package ? "both" : "neither");
+        }
+        const std::string program = pool + (is_package ? "/pythonPackageSpec" : "/containerSpec");
+        Settings own;
+        own.image = options_.image(program + (is_package ? "/executorImageUri" : "/imageUri"), has_gpus);
+        own.command = file().words(program + "/command");
+        own.args = file().words(program + "/args");
+        own.env = read_variables(program + "/env");
+        options_.check_packages(program + "/packageUris");
+        options_.check_for_keys(program + "/args");
+        options_.apply(program + "/args", [&own](Problems& found) { arguments_are_short_enough(own, found); });
+        options_.apply(program + "/env", [&own](Problems& found) {
+            if (own.env.size() > most_variables) variables_suit_vertex(own, found);
+        });
+        const std::vector<Entries> mounts = read_mounts(pool + "/nfsMounts");
+        if (!is_first) return;
+
+        options_.add(one_text(Key::image, own.image));
+        is_package ? options_.python_module(program) : options_.add(command(own.command).entries);
+        options_.add(args(own.args).entries);
+        for (const auto& [name, value] : own.env) options_.add(env(runtime(name), value).entries);
+        for (const Entries& mount : mounts) options_.add(mount);
+    }
+
+    std::vector<NamedText> read_variables(const std::string& list) {
+        std::vector<NamedText> variables;
+        std::set<std::string> names;
+        for (const std::string& item : file().items(list)) {
+            const std::string name = file().text(item + "/name");
+            if (name.empty() || !options_.passes(item + "/name", [&name] { rules::variable_name(name); })) continue;
+            Settings one;
+            one.env = {{name, unquote_value(text_at(file().at(item), "/value"))}};
+            if (!names.insert(name).second) {
+                job_.found.error("name-repeated", file().spot(item + "/name"),
+                                 "the variable {} is given twice; keep one", shown(name));
+            } else if (!file().doubtful.contains(item + "/?")) {
+                options_.apply(item + "/value", [&one](Problems& found) { variables_suit_vertex(one, found); });
+                if (holds_secret(name, one.env[0].value)) options_.warn_of_secret(item + "/value", name);
+                variables.push_back(one.env[0]);
+            }
+        }
+        return variables;
+    }
+
+    std::vector<Entries> read_mounts(const std::string& list) {
+        std::vector<Entries> mounts;
+        for (const std::string& item : file().items(list)) {
+            if (file().is_doubtful(item)) continue;
+            options_.passes(item, [&] {
+                mounts.push_back(nfs(runtime(file().text(item + "/server")), runtime(file().text(item + "/path")),
+                                     runtime(file().text(item + "/mountPoint")))
+                                     .entries);
+            });
+        }
+        return mounts;
+    }
+
+    void read_options() {
+        options_.text(Key::name, "/displayName");
+        options_.text(Key::encryption_key, "/encryptionSpec/kmsKeyName");
+        options_.labels();
+        options_.text(Key::output_dir, spec_ + "/baseOutputDirectory/outputUriPrefix");
+        options_.text(Key::service_account, spec_ + "/serviceAccount");
+        options_.text(Key::network, spec_ + "/network");
+        options_.text(Key::tensorboard, spec_ + "/tensorboard");
+
+        const std::string timing = spec_ + "/scheduling";
+        const std::string strategy = file().text(timing + "/strategy");
+        if (strategy == "SPOT" || strategy == "FLEX_START")
+            job_.draft.cluster =
+                job_.draft.cluster.capacity(strategy == "SPOT" ? Capacity::spot : Capacity::flex_start);
+        options_.duration(Key::timeout, timing + "/timeout");
+        if (!file().is_doubtful(timing + "/strategy")) options_.duration(Key::max_wait, timing + "/maxWaitDuration");
+        if (file().at(timing + "/restartJobOnWorkerRestart") == true) options_.add(restart(Restart::whole_job).entries);
+        if (file().at(timing + "/disableRetries") == true) options_.add(restart(Restart::never).entries);
+    }
+
+    /// As a custom job with its spec under `jobSpec`, and with what gcloud would fill in.
+    [[nodiscard]] Json whole_request() const {
+        Json request = {{"displayName", Settings{}.name_or_default()}};
+        if (spec_ == "/trialJobSpec") request.update({{"maxTrialCount", 1}, {"parallelTrialCount", 1}});
+        for (const auto& item : file().json.items()) {
+            const bool is_outer = !spec_.empty() || item.key() == "displayName" || item.key() == "labels" ||
+                                  item.key() == "encryptionSpec";
+            (is_outer ? request['/' + item.key() == spec_ ? "jobSpec" : item.key()] : request["jobSpec"][item.key()]) =
+                item.value();
+        }
+        for (Json& pool : request["jobSpec"]["workerPoolSpecs"]) {
+            if (!pool.is_object() || pool.empty()) continue;
+            pool.emplace("replicaCount", "1");
+            const std::string name = text_at(pool, "/machineSpec/machineType");
+            const Hardware hardware = Gate::admit(Cluster{}.chief(machine(name)), sites::vertex).hardware(Role::chief);
+            if (hardware.accelerator == Accelerator::none) continue;
+            const Json implied = machine_spec(hardware);
+            for (const auto& item : implied.items()) pool["machineSpec"].emplace(item.key(), item.value());
+        }
+        return request;
+    }
+
+    std::string spec_;
+    JobDocument job_{on::vertex, {}, {{}, sites::vertex, {}}};
+    OptionReader options_{job_};
+};
+
+}  // namespace trainspec::detail::vertex
