@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <istream>
 #include <memory>
+#include <ostream>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -51,6 +53,22 @@ public:
         if (images_.size() != labels_.size() * pixels) throw std::runtime_error{"the images and labels do not match"};
     }
 
+    void save(std::ostream& out) const {
+        out << size() << '\n';
+        for (const auto* bytes : {&images_, &labels_})
+            out.write(reinterpret_cast<const char*>(bytes->data()), std::ssize(*bytes));
+    }
+
+    static Dataset load(std::istream& in) {
+        std::size_t size = 0;
+        in.exceptions(std::ios::failbit);
+        (in >> size).ignore();
+        Dataset data{size};
+        for (auto* bytes : {&data.images_, &data.labels_})
+            in.read(reinterpret_cast<char*>(bytes->data()), std::ssize(*bytes));
+        return data;
+    }
+
     [[nodiscard]] std::size_t size() const { return labels_.size(); }
     [[nodiscard]] std::size_t label(std::size_t index) const { return labels_[index]; }
     [[nodiscard]] std::span<const std::uint8_t> image(std::size_t index) const {
@@ -58,6 +76,8 @@ public:
     }
 
 private:
+    explicit Dataset(std::size_t size) : images_(size * pixels), labels_(size) {}
+
     std::vector<std::uint8_t> images_;
     std::vector<std::uint8_t> labels_;
 };

@@ -2,6 +2,7 @@
 // nodes, and `launch run --profile cloud` on Vertex AI.
 
 #include <trainspec/main.hpp>
+#include <trainspec/search.hpp>
 #include <trainspec/spec.hpp>
 
 #include "hyperparameters.hpp"
@@ -24,6 +25,14 @@ constexpr ts::MachineConfig node = ts::machine({.cpu_cores = 4, .memory_gb = 8})
 constexpr auto nodes =
     ts::checked<ts::Cluster{}.chief(node).workers(2, node).global_batch(chosen.batch), ts::sites::any>;
 
+// For `launch sweep`.
+constexpr auto search = ts::Search<fashion::Hyperparameters>{}
+                            .discrete("batch", {48, 96, 192})
+                            .real("learning_rate", 0.01, 0.3, ts::Scale::log)
+                            .maximize("accuracy")
+                            .trials(12)
+                            .parallel(2, cluster);
+
 int main(int argc, char** argv) {
     const ts::Job laptop =
         ts::job(ts::name("fashion-mnist"), cluster, ts::command(TRAINER), ts::args(ts::to_argv(chosen)),
@@ -32,6 +41,7 @@ int main(int argc, char** argv) {
     const ts::Job lab = laptop.with(nodes, ts::shell("if command -v module >/dev/null; then module load cuda; fi"));
     const ts::Job cloud = laptop.with(ts::image("us-docker.pkg.dev/my-project/training/fashion-mnist:1"),
                                       ts::command("/app/train"), ts::output_dir("gs://my-bucket/fashion-mnist"));
-    return ts::main(argc, argv, ts::profile("laptop", ts::on::local, laptop), ts::profile("lab", ts::on::slurm, lab),
-                    ts::profile("cloud", ts::on::vertex, cloud));
+    return ts::main(argc, argv, ts::profile("laptop", ts::on::local, laptop, search),
+                    ts::profile("lab", ts::on::slurm, lab, search),
+                    ts::profile("cloud", ts::on::vertex, cloud, search));
 }

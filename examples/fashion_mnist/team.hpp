@@ -43,6 +43,9 @@ public:
         if (any(true) && task.is_chief()) std::filesystem::remove_all(meeting_place);
     }
 
+    [[nodiscard]] std::size_t rank() const { return static_cast<std::size_t>(context_->rank); }
+    [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(context_->size); }
+
     /// Replaces each value with its sum over all ranks.
     void sum(std::span<float> values) const {
         if (context_->size == 1) return;

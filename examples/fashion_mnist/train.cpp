@@ -1,18 +1,15 @@
-// Trains on Fashion-MNIST. Each rank takes its share of every batch, and all apply the averaged gradient.
+// Trains on Fashion-MNIST.
 // The weights and the step are the whole state, so a run that resumes ends exactly as an unbroken one does.
 
 #include <zlib.h>
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
 #include <cstring>
 #include <exception>
 #include <fstream>
-#include <numeric>
 #include <optional>
-#include <random>
 #include <span>
 #include <stdexcept>
 #include <vector>
@@ -23,6 +20,7 @@
 #include "dataset.hpp"
 #include "hyperparameters.hpp"
 #include "model.hpp"
+#include "step.hpp"
 #include "team.hpp"
 
 namespace ts = trainspec;
@@ -67,8 +65,9 @@ public:
         std::ofstream file{ts::model_path() / "weights.f32", std::ios::binary};
         file.write(reinterpret_cast<const char*>(bytes.data()), static_cast<std::streamsize>(bytes.size()));
         if (!file.flush()) throw std::runtime_error{"cannot write the model"};
-        fmt::print("test accuracy {:.4f}, with equal weights on all {} ranks\n", model_.accuracy({folder_, "t10k"}),
-                   task_.world_size());
+        const double accuracy = model_.accuracy({folder_, "t10k"});
+        fmt::print("test accuracy {:.4f}, with equal weights on all {} ranks\n", accuracy, task_.world_size());
+        ts::report_metric("accuracy", accuracy, step_);
     }
 
 private:
@@ -88,21 +87,10 @@ private:
     /// Returns the batch's loss.
     float take_step() {
         const auto step = static_cast<std::size_t>(step_++);
-        if (order_.empty() || step % steps_in_epoch() == 0) {
-            order_.resize(data_.size());
-            std::iota(order_.begin(), order_.end(), 0);
-            std::shuffle(order_.begin(), order_.end(), std::mt19937_64{seed_ + step / steps_in_epoch()});
-        }
-        std::vector<float> sums(fashion::Model::size + 1);  // The gradient, then the loss.
-        const auto ranks = static_cast<std::size_t>(task_.world_size());
-        for (auto i = static_cast<std::size_t>(task_.rank()); i < chosen_.batch; i += ranks) {
-            const std::size_t example = order_[step % steps_in_epoch() * chosen_.batch + i];
-            sums.back() += model_.add_gradient(data_.image(example), data_.label(example), sums);
-        }
-        team_.sum(sums);
-        const auto batch = static_cast<float>(chosen_.batch);
-        model_.descend(sums, static_cast<float>(chosen_.learning_rate) / batch);
-        return sums.back() / batch;
+        if (order_.empty() || step % steps_in_epoch() == 0)
+            order_ = fashion::shuffled(data_, seed_ + step / steps_in_epoch());
+        const auto batch = std::span{order_}.subspan(step % steps_in_epoch() * chosen_.batch, chosen_.batch);
+        return fashion::take_step(model_, data_, batch, chosen_.learning_rate, team_);
     }
 
     const fashion::Hyperparameters& chosen_;

@@ -4,6 +4,7 @@
 
 #include <trainspec/task/arguments.hpp>
 #include <trainspec/task/checkpoints.hpp>
+#include <trainspec/task/metrics.hpp>
 #include <trainspec/task/paths.hpp>
 #include <trainspec/task/preemption.hpp>
 #include <trainspec/task/processes.hpp>

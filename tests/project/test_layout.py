@@ -10,7 +10,16 @@ sys.path.append(str(ROOT / "tests/compile_fail"))
 from cases import CASES, TRAINER_CASES  # noqa: E402
 
 INCLUDE = ROOT / "include/trainspec"
-LAYERS = [["detail"], ["catalog"], ["spec"], ["google"], ["image", "task", "format"], ["platform"], ["cli"]]
+LAYERS = [
+    ["detail"],
+    ["catalog"],
+    ["spec"],
+    ["google"],
+    ["image", "task", "format"],
+    ["platform"],
+    ["fit", "tune"],
+    ["cli"],
+]
 LEVEL = {folder: level for level, folders in enumerate(LAYERS) for folder in folders}
 RULE = re.compile(r'(error|warning)\(\s*"([a-z0-9-]+)"|"\[([a-z0-9-]+)\] ')
 

@@ -25,6 +25,7 @@
 #include <trainspec/cli/site.hpp>
 #include <trainspec/cli/spawn.hpp>
 #include <trainspec/cli/status.hpp>
+#include <trainspec/cli/sweep.hpp>
 #include <trainspec/cli/task.hpp>
 #include <trainspec/cli/wait.hpp>
 #include <trainspec/detail/split.hpp>
@@ -37,6 +38,7 @@ inline constexpr Verb verbs[] = {
     {"render", "Print exactly what would be sent, without the network", true, RenderVerb::define},
     {"build", "Build and push a job's image, and print its digest", true, BuildVerb::define},
     {"run", "Start a job, follow its logs and exit with its outcome", true, RunVerb::define},
+    {"sweep", "Run a job many times to search its hyperparameters", true, SweepVerb::define},
     {"status", "Print a job's state", false, define_status},
     {"wait", "Wait for a job and exit with its outcome", false, define_wait},
     {"logs", "Print a job's logs", false, define_logs},

@@ -64,10 +64,11 @@ inline void print_cost(const Job& job, const Console& console) {
 
 inline Action define_cost(CLI::App& flags, const Invocation& invocation) {
     const auto input = std::make_shared<JobInput>();
+    input->takes_bare_shapes = true;
     input->add_to(flags, invocation);
     return [input](const Invocation& given) {
-        const FileVerdict file = input->read(
-            given, [](Platform /*own*/) -> const Backend& { return backend_of(on::vertex.name); }, true);
+        const FileVerdict file =
+            input->read(given, [](Platform /*own*/) -> const Backend& { return backend_of(on::vertex.name); });
         for (const Verdict& verdict : file.jobs) print_cost(*verdict.job, given.console);
         return exit_success;
     };

@@ -71,7 +71,7 @@ public:
         return draft;
     }
 
-private:
+    /// Null if there is no compiled-in job.
     [[nodiscard]] const Profile* chosen(const Invocation& invocation) const {
         for (const Profile& profile : invocation.profiles) {
             if (profile_.empty() || profile.name == profile_) return &profile;
@@ -79,6 +79,7 @@ private:
         return nullptr;
     }
 
+private:
     /// Another site must not be a way round the limits that a job came with.
     static Site within_limits_of(const Site& own, Site site) {
         for (const catalog::AcceleratorFacts& facts : catalog::accelerators) {

@@ -23,30 +23,35 @@ public:
     }
 
     /// Prints the problems, and throws `Refused` if one is an error. Every verdict then has its job.
-    [[nodiscard]] FileVerdict read(const Invocation& invocation, Judge::Choose choose,
-                                   bool takes_bare_shapes = false) const {
+    [[nodiscard]] FileVerdict read(const Invocation& invocation, Judge::Choose choose) const {
         Judge judge{flags, invocation, std::move(choose)};
         judge.document = count_flag("--document", document_);
         judge.takes_bare_shapes = takes_bare_shapes;
+        judge.takes_search = takes_search;
         FileVerdict file = judge(path);
         if (const int status = report(file, invocation.console); status != exit_success) throw Refused{status};
         return file;
     }
 
-    [[nodiscard]] Job read_one(const Invocation& invocation, const Backend& target,
-                               bool takes_bare_shapes = false) const {
-        return *only_job(read(
-                             invocation, [&target](Platform /*own*/) -> const Backend& { return target; },
-                             takes_bare_shapes))
-                    .job;
+    [[nodiscard]] Job read_one(const Invocation& invocation, const Backend& target) const {
+        return *only_job(read(invocation, [&target](Platform /*own*/) -> const Backend& { return target; })).job;
     }
 
     std::string path;
     JobFlags flags;
+    bool takes_bare_shapes = false;  ///< This and the next are the `Judge`'s.
+    bool takes_search = false;
 
 private:
     std::optional<std::string> document_;
 };
+
+/// A job file without an image can be checked and rendered, but not sent anywhere.
+inline void refuse_stand_in(const Job& job, const Backend& backend) {
+    if (backend.is_remote && job.image() == rules::stand_in_image) {
+        throw InvalidSpec{"[image-missing] the file names no image that can be used; give one with --image"};
+    }
+}
 
 /// Formats that no platform takes.
 inline constexpr Backend dockerfile_target{

@@ -18,6 +18,7 @@ struct Verdict {
     const Backend* backend = nullptr;
     Diagnostics found = {};
     std::optional<Job> job = {};  ///< Only if it may be used.
+    Json search = {};             ///< If the judge took it from the file.
 };
 
 struct FileVerdict {
@@ -50,6 +51,8 @@ public:
     bool takes_bare_shapes = false;
     /// With this, a file that is plainly no job has neither a job nor a problem.
     bool skips_other_files = false;
+    /// With this, a file's search is taken out of its job.
+    bool takes_search = false;
     /// If set, only the job with this number counts.
     std::optional<int> document = {};
 
@@ -82,8 +85,9 @@ private:
         }
         if (document) roots = {roots[static_cast<std::size_t>(*document) - 1]};
         for (const Node::Pointer& root : roots) {
-            if (const std::optional<JobDocument> job = read_job(*root)) {
-                file.jobs.push_back(judge(*job));
+            if (std::optional<JobDocument> job = read_job(*root)) {
+                const Json search = takes_search ? job->take_search() : Json{};
+                file.jobs.emplace_back(judge(*job)).search = search;
             } else if (!skips_other_files) {
                 file.found.add(not_a_job(*root).diagnostic());
                 file.is_unreadable = true;

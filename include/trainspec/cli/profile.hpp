@@ -14,6 +14,7 @@ struct Profile {
     std::string name;
     Platform platform;  ///< What `--on` and `--to` default to. A job that is given to `main` alone has none.
     Job job;
+    std::string search_ = {};
 };
 
 /// A job under a name, with the platform that it runs on unless `--on` says otherwise.

@@ -55,7 +55,7 @@ private:
         };
         std::string text;
         std::vector<PlacedJob> jobs;
-        for (const auto& [backend, found, job] : file.jobs) {
+        for (const auto& [backend, found, job, search] : file.jobs) {
             jobs.push_back({*job, backend->platform});
             if (target_ != "cpp") text += wrapped(backend->platform.name, backend->render(*job));
         }

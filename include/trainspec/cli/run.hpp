@@ -38,9 +38,7 @@ private:
         if (grace_) options.grace = duration_flag("--grace", *grace_);
         const std::unique_ptr<Client> client = backend.connect(Store{});
         const Job job = input_.read_one(invocation, backend);
-        if (backend.is_remote && job.image() == rules::stand_in_image) {
-            throw InvalidSpec{"[image-missing] the file names no image that can be used; give one with --image"};
-        }
+        refuse_stand_in(job, backend);
 
         // Before the submit, so that Ctrl-C during a build cleans up, and one during the submit waits for the job. A
         // closed terminal must not cancel a remote job, and a second Ctrl-C must get the user out even if the network

@@ -8,6 +8,8 @@
 #include <fmt/format.h>
 #include <openssl/evp.h>
 
+#include <trainspec/detail/files.hpp>
+
 namespace trainspec::detail {
 
 class Sha256 {
@@ -33,5 +35,11 @@ public:
 private:
     std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context_{::EVP_MD_CTX_new(), ::EVP_MD_CTX_free};
 };
+
+inline std::string sha256_of_file(const fs::path& path) {
+    Sha256 hash;
+    for_each_block(path, [&hash](std::string_view block) { hash.add(block); });
+    return hash.hex();
+}
 
 }  // namespace trainspec::detail

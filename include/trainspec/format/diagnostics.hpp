@@ -66,6 +66,18 @@ public:
         add({problem.severity(), std::string{problem.rule()}, std::string{problem.message()}, spot});
     }
 
+    /// Returns false, and reports it at this place, if `rule` throws `InvalidSpec`.
+    template <class Rule>
+    bool passes(Spot spot, Rule rule) {
+        try {
+            rule();
+            return true;
+        } catch (const InvalidSpec& error) {
+            add(problem_from(error), spot);
+            return false;
+        }
+    }
+
     [[nodiscard]] bool has_message(std::string_view message) const {
         const auto next = seen_.lower_bound({std::string{message}, Spot{}});
         return next != seen_.end() && next->first == message;

@@ -11,6 +11,9 @@
 
 namespace trainspec::detail {
 
+inline constexpr const char* tuning_keys[] = {"studySpec", "maxTrialCount", "parallelTrialCount",
+                                              "maxFailedTrialCount"};
+
 /// One job of a file, with what is needed to speak of it in the file's terms.
 struct JobDocument {
     Platform platform;  ///< Whose request it is. It has no name for trainspec's own format.
@@ -20,7 +23,15 @@ struct JobDocument {
     /// The pointer of the value that a broken rule is about.
     std::function<std::string(const Problem&)> pointer_of = {};
     Json request = {};  ///< All of it, as the platform should get it.
-    Json study = {};    ///< A legacy job's search, as the fields of a Vertex AI tuning job.
+    Json study = {};    ///< Its search, if any, as the fields of a Vertex AI tuning job.
+
+    /// Leaves the job of one trial.
+    [[nodiscard]] Json take_search() {
+        if (study.is_null()) return study;
+        for (const char* key : tuning_keys) request.erase(key);
+        if (document.has("/trainingInput")) document.json["trainingInput"].erase("hyperparameters");
+        return std::exchange(study, {});
+    }
 };
 
 /// The pointer of the first row whose text starts the rule's id; empty if there is none.

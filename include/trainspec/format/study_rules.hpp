@@ -4,94 +4,95 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <string_view>
 
 #include <trainspec/format/document.hpp>
+#include <trainspec/spec/rules/search.hpp>
 
-// What Vertex AI demands of a tuning job beyond its schema.
+namespace trainspec::detail {
 
-namespace trainspec::detail::rules {
+/// Applies the rules for a search to a Vertex AI tuning job, each at its value's place.
+class StudyChecker {
+public:
+    StudyChecker(const Document& job, Diagnostics& found) : job_{job}, found_{found} {}
 
-inline void range_is_sane(const Document& job, const std::string& range, bool is_logarithmic, Diagnostics& found) {
-    if (!job.has(range) || job.is_doubtful(range)) return;
-    const double least = job.number(range + "/minValue").value_or(0);
-    const double most = job.number(range + "/maxValue").value_or(0);
-    if (least > most) {
-        found.error("search-range", job.spot(range + "/maxValue"),
-                    "the range from {} to {} is empty; put the smaller number in minValue", least, most);
-    } else if (is_logarithmic && least <= 0) {
-        found.error("search-scale", job.spot(range + "/minValue"),
-                    "a log scale needs values above 0, not {}; raise minValue, or use a linear scale", least);
-    }
-}
-
-inline void values_ascend(const Document& job, const std::string& list, bool is_logarithmic, Diagnostics& found) {
-    if (job.is_doubtful(list)) return;
-    if (job.at(list).size() > 1000)
-        found.error("search-values", job.spot(list), "a parameter has at most 1000 values, not {}; use a range",
-                    job.at(list).size());
-    std::optional<double> previous;
-    for (const std::string& item : job.items(list)) {
-        const double value = job.number(item).value_or(0);
-        if (previous && value - *previous < 1e-10) {
-            return found.error("search-values", job.spot(item),
-                               "discrete values ascend, and {} follows {}; sort them, each once", value, *previous);
+    void check() {
+        std::set<std::string> metrics;
+        for (const std::string& metric : job_.items("/studySpec/metrics")) check_id(metric + "/metricId", metrics);
+        std::set<std::string> parameters;
+        for (const std::string& parameter : job_.items("/studySpec/parameters")) {
+            check_id(parameter + "/parameterId", parameters);
+            check_parameter(parameter);
         }
-        if (!previous && is_logarithmic && value <= 0)
-            found.error("search-scale", job.spot(item), "a log scale needs values above 0, not {}; use a linear scale",
-                        value);
-        previous = value;
+        for (const char* count : {"/maxTrialCount", "/parallelTrialCount"}) {
+            apply(count, [&] { rules::search_trials(static_cast<long long>(job_.number(count).value_or(1))); });
+        }
+        const std::optional<double> most = job_.number("/maxTrialCount");
+        if (const std::optional<double> failed = job_.number("/maxFailedTrialCount");
+            failed && most && *failed > *most) {
+            found_.error("search-trials", job_.spot("/maxFailedTrialCount"),
+                         "at most all {} trials can fail, not {}; lower it", *most, *failed);
+        }
     }
-}
 
-inline void id_is_sane(const Document& job, const std::string& pointer, std::set<std::string>& taken,
-                       Diagnostics& found) {
-    const std::string id = job.text(pointer);
-    if (id.find_first_of(" \t\n") != std::string::npos)
-        found.error("search-name", job.spot(pointer), "an id has no white space; put _ in {}", shown(id));
-    if (!id.empty() && !taken.insert(id).second)
-        found.error("search-name", job.spot(pointer), "the id {} is given twice; keep one", shown(id));
-}
+private:
+    template <class Rule>
+    bool apply(const std::string& pointer, Rule rule) {
+        return found_.passes(job_.spot(pointer), rule);
+    }
 
-inline void parameter_is_sane(const Document& job, const std::string& parameter, Diagnostics& found) {
-    int kinds = 0;
-    for (const char* kind : {"/doubleValueSpec", "/integerValueSpec", "/discreteValueSpec", "/categoricalValueSpec"})
-        kinds += job.has(parameter + kind) ? 1 : 0;
-    if (kinds != 1 && !job.is_doubtful(parameter)) {
-        found.error("search-values", job.spot(parameter),
-                    "a parameter has one double, integer, discrete or categorical set of values, not {}", kinds);
+    void check_id(const std::string& pointer, std::set<std::string>& taken) {
+        const std::string id = job_.text(pointer);
+        if (!id.empty()) apply(pointer, [&] { rules::search_name(id, !taken.insert(id).second); });
     }
-    const bool is_logarithmic = job.text(parameter + "/scaleType").ends_with("LOG_SCALE");
-    range_is_sane(job, parameter + "/doubleValueSpec", is_logarithmic, found);
-    range_is_sane(job, parameter + "/integerValueSpec", is_logarithmic, found);
-    values_ascend(job, parameter + "/discreteValueSpec/values", is_logarithmic, found);
-    if (job.text("/studySpec/algorithm") == "GRID_SEARCH" && job.has(parameter + "/doubleValueSpec")) {
-        found.error("search-values", job.spot(parameter + "/doubleValueSpec"),
-                    "a grid cannot cover a range of doubles; list discrete values");
-    }
-    for (const std::string& condition : job.items(parameter + "/conditionalParameterSpecs"))
-        parameter_is_sane(job, condition + "/parameterSpec", found);
-}
 
-inline void study_is_sane(const Document& job, Diagnostics& found) {
-    std::set<std::string> metrics;
-    for (const std::string& metric : job.items("/studySpec/metrics"))
-        id_is_sane(job, metric + "/metricId", metrics, found);
-    std::set<std::string> parameters;
-    for (const std::string& parameter : job.items("/studySpec/parameters")) {
-        id_is_sane(job, parameter + "/parameterId", parameters, found);
-        parameter_is_sane(job, parameter, found);
+    void check_parameter(const std::string& parameter) {
+        int kinds = 0;
+        for (const char* kind :
+             {"/doubleValueSpec", "/integerValueSpec", "/discreteValueSpec", "/categoricalValueSpec"})
+            kinds += job_.has(parameter + kind) ? 1 : 0;
+        if (kinds != 1 && !job_.is_doubtful(parameter)) {
+            found_.error("search-values", job_.spot(parameter),
+                         "a parameter has one double, integer, discrete or categorical set of values, not {}", kinds);
+        }
+        const std::string name = job_.text(parameter + "/parameterId");
+        const bool is_logarithmic = job_.text(parameter + "/scaleType").ends_with("LOG_SCALE");
+        for (const char* range : {"/doubleValueSpec", "/integerValueSpec"})
+            check_range(name, parameter + range, is_logarithmic);
+        check_values(name, parameter + "/discreteValueSpec/values", is_logarithmic);
+        if (job_.text("/studySpec/algorithm") == "GRID_SEARCH") {
+            apply(parameter + "/doubleValueSpec",
+                  [&] { rules::search_grid(name, job_.has(parameter + "/doubleValueSpec")); });
+        }
+        for (const std::string& condition : job_.items(parameter + "/conditionalParameterSpecs"))
+            check_parameter(condition + "/parameterSpec");
     }
-    for (const char* count : {"/maxTrialCount", "/parallelTrialCount"}) {
-        if (job.number(count).value_or(1) < 1)
-            found.error("search-trials", job.spot(count), "a number of trials is 1 or more, not {}",
-                        *job.number(count));
-    }
-    const std::optional<double> most = job.number("/maxTrialCount");
-    if (const std::optional<double> failed = job.number("/maxFailedTrialCount"); failed && most && *failed > *most) {
-        found.error("search-trials", job.spot("/maxFailedTrialCount"),
-                    "at most all {} trials can fail, not {}; lower it", *most, *failed);
-    }
-}
 
-}  // namespace trainspec::detail::rules
+    void check_range(const std::string& name, const std::string& range, bool is_logarithmic) {
+        if (!job_.has(range) || job_.is_doubtful(range)) return;
+        const double least = job_.number(range + "/minValue").value_or(0);
+        if (apply(range + "/maxValue",
+                  [&] { rules::search_range(name, least, job_.number(range + "/maxValue").value_or(0)); }) &&
+            is_logarithmic) {
+            apply(range + "/minValue", [&] { rules::search_scale(name, least); });
+        }
+    }
+
+    void check_values(const std::string& name, const std::string& list, bool is_logarithmic) {
+        if (job_.is_doubtful(list)) return;
+        if (job_.at(list).size() > 1000)
+            found_.error("search-values", job_.spot(list), "a parameter has at most 1000 values, not {}; use a range",
+                         job_.at(list).size());
+        std::optional<double> previous;
+        for (const std::string& item : job_.items(list)) {
+            const double value = job_.number(item).value_or(0);
+            if (previous && !apply(item, [&] { rules::search_order(name, *previous, value); })) return;
+            if (!previous && is_logarithmic) apply(item, [&] { rules::search_scale(name, value); });
+            previous = value;
+        }
+    }
+
+    const Document& job_;
+    Diagnostics& found_;
+};
+
+}  // namespace trainspec::detail

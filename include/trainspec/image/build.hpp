@@ -9,15 +9,9 @@
 #include <trainspec/image/builders.hpp>
 #include <trainspec/image/gather.hpp>
 #include <trainspec/image/git.hpp>
+#include <trainspec/image/workshop.hpp>
 
 namespace trainspec::detail::images {
-
-/// What a build must know of the program that asks for it.
-struct Workshop {
-    Monitor monitor = {};
-    std::vector<fs::path> withheld = {};  ///< What no image may hold, such as the job records.
-    fs::path command = {};                ///< A program with trainspec's verbs, for when none is on the PATH.
-};
 
 /// A job's source, ready to be hashed and packed.
 class Source {

@@ -12,6 +12,7 @@
 #include <trainspec/detail/descriptor.hpp>
 #include <trainspec/detail/monitor.hpp>
 #include <trainspec/format/job_json.hpp>
+#include <trainspec/image/workshop.hpp>
 #include <trainspec/platform/record.hpp>
 #include <trainspec/platform/store.hpp>
 #include <trainspec/spec/job.hpp>
@@ -56,7 +57,15 @@ struct SubmitOptions {
     Monitor monitor = {};
     /// This program, if it has trainspec's verbs.
     fs::path command = {};
+    std::string id = {};                  ///< For the job, if not a generated one.
+    std::vector<fs::path> withheld = {};  ///< What its image must not hold.
 };
+
+inline images::Workshop workshop_of(const SubmitOptions& options, const Store& store) {
+    images::Workshop workshop{options.monitor, options.withheld, options.command};
+    workshop.withheld.push_back(store.root());
+    return workshop;
+}
 
 struct Submission {
     Record record;

@@ -21,13 +21,7 @@ public:
     /// Returns false, and reports it, if `check` throws.
     template <class Check>
     bool passes(const std::string& pointer, Check check) {
-        try {
-            check();
-            return true;
-        } catch (const InvalidSpec& error) {
-            job_.found.add(problem_from(error), job_.document.spot(pointer));
-            return false;
-        }
+        return job_.found.passes(job_.document.spot(pointer), check);
     }
 
     /// Reports what a rule for a whole job finds in one value.

@@ -37,6 +37,17 @@ inline fs::path default_state_folder() {
     throw std::runtime_error{"there is no folder for job records; set TRAINSPEC_STATE_DIR or HOME"};
 }
 
+/// Takes an id by making its folder, which only one launcher can do. Variables may be private, and so is it.
+inline std::string claim_folder(const fs::path& parent, const std::string& wanted = {}) {
+    make_folders(parent);
+    for (int attempt = 0;; ++attempt) {
+        std::string id =
+            !wanted.empty() ? wanted : random_job_id() + (attempt < 20 ? "" : '-' + std::to_string(attempt));
+        if (::mkdir((parent / id).c_str(), S_IRWXU) == 0) return id;
+        if (errno != EEXIST || !wanted.empty()) throw_errno("cannot make a folder in ", parent.native());
+    }
+}
+
 /// The job records: a folder for each job, with no shared index for launchers to contend for.
 class Store {
 public:
@@ -45,14 +56,18 @@ public:
     [[nodiscard]] fs::path root() const { return jobs_.parent_path(); }
     [[nodiscard]] fs::path folder(const std::string& id) const { return jobs_ / id; }
 
-    /// Takes a new id by making its folder, which only one launcher can do. Variables may be private, and so is it.
-    [[nodiscard]] std::string claim_id() const {
-        make_folders(jobs_);
-        for (int attempt = 0;; ++attempt) {
-            std::string id = random_job_id() + (attempt < 20 ? "" : '-' + std::to_string(attempt));
-            if (::mkdir(folder(id).c_str(), S_IRWXU) == 0) return id;
-            if (errno != EEXIST) throw_errno("cannot make a folder in ", jobs_.native());
+    /// Throws `InvalidSpec` unless a new job can have this id.
+    void refuse_unusable(const std::string& id) const {
+        if (!is_job_id(id) || id.size() > 63 || !rules::is_word(id.substr(0, 1), "")) {
+            refuse("[job-id] an id has up to 63 letters, digits, _ and -, and starts with a letter or digit", id);
         }
+        if (fs::exists(folder(id))) refuse("[job-id] another job has this id; choose a new one", id);
+    }
+
+    /// The id that is wanted, or else a new one.
+    [[nodiscard]] std::string claim_id(const std::string& wanted) const {
+        if (!wanted.empty()) refuse_unusable(wanted);
+        return claim_folder(jobs_, wanted);
     }
 
     /// For a job that never started.
@@ -98,13 +113,13 @@ public:
         return found;
     }
 
-private:
-    [[nodiscard]] fs::path file(const std::string& id) const { return folder(id) / "record.json"; }
-
     [[nodiscard]] bool has(const std::string& id) const {
         std::error_code ignored;
         return is_job_id(id) && fs::exists(file(id), ignored);
     }
+
+private:
+    [[nodiscard]] fs::path file(const std::string& id) const { return folder(id) / "record.json"; }
 
     fs::path jobs_;
 };

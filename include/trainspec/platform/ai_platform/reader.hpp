@@ -159,7 +159,7 @@ private:
         if (!file().at(search).is_object()) return;
         if (!file().items(search + "/params").empty()) {
             const Document study = StudyConverter{file(), job_.found}.convert();
-            rules::study_is_sane(study, job_.found);
+            StudyChecker{study, job_.found}.check();
             job_.study = study.json;
         } else if (!file().has(search + "/resumePreviousJobId") && !file().is_doubtful(search)) {
             job_.found.error("field-missing", file().spot(search),

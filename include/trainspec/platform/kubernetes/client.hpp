@@ -28,10 +28,10 @@ public:
         throw_errors(check(job, settings));
         const Kubectl kubectl = Kubectl{settings.context, settings.in_namespace}.pinned();
         const Json attached = read_attachments(settings);
-        const images::Built image = images::obtain(job, settings, Credentials::from_environment(),
-                                                   {options.monitor, {store_.root()}, options.command});
+        const images::Built image =
+            images::obtain(job, settings, Credentials::from_environment(), workshop_of(options, store_));
 
-        Record record = new_record(store_.claim_id(), job, settings, on::kubernetes);
+        Record record = new_record(store_.claim_id(options.id), job, settings, on::kubernetes);
         const std::string base = base_name(record.name, std::random_device{}());
         const Json list = manifests({job.cluster(), settings, record.id, base, image.image}, attached);
         const auto roles = std::count_if(list["items"].begin(), list["items"].end(),
@@ -117,6 +117,7 @@ private:
                                       std::chrono::milliseconds{record.details.value("grace_ms", 0)});
             if (!fresh.status.finished() && !is_cancelled) return store_.keep(record, explained(std::move(fresh), now));
             if (!fresh.status.finished()) fresh.status = {State::cancelled};
+            if (!now.last_words().empty()) fresh.details["termination_message"] = now.last_words();
             if (!keep_logs(kubectl_for(record), now.pods(), store_.folder(record.id) / "logs")) {
                 fresh.status.message +=
                     std::string{fresh.status.message.empty() ? "" : "; "} + "the log of some pod could not be read";

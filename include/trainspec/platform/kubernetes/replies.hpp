@@ -46,6 +46,14 @@ public:
     [[nodiscard]] const std::vector<Json>& pods() const { return pods_; }
     [[nodiscard]] const std::vector<Json>& jobs() const { return jobs_; }
 
+    /// The end of what the chief wrote to /dev/termination-log.
+    [[nodiscard]] std::string last_words() const {
+        const auto chief = std::find_if(pods_.begin(), pods_.end(), [](const Json& pod) {
+            return replica_of(pod) == "chief-0" && text_at(pod, "/status/phase") == "Succeeded";
+        });
+        return chief == pods_.end() ? "" : text_at(*chief, "/status/containerStatuses/0/state/terminated/message");
+    }
+
     /// `roles` is how many Jobs there should be. After the chief, the others get `grace` to finish.
     [[nodiscard]] Status status(std::size_t roles, std::chrono::milliseconds grace) const {
         if (set_.is_null() && jobs_.size() < roles) return {State::cancelled, "one of its Jobs was deleted"};

@@ -28,7 +28,7 @@ public:
     Submission submit(const Job& job, const SubmitOptions& options) override {
         const Settings settings = settings_of(job);
         throw_errors(check(job, settings));
-        const std::string id = store_.claim_id();
+        const std::string id = store_.claim_id(options.id);
         try {
             return start(id, job, settings, options);
         } catch (...) {

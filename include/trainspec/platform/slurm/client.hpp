@@ -30,12 +30,12 @@ public:
             // Slurm passes the launcher's variables on, so a missing one shows now.
             if (place_of_secret(secret.value).vault == Vault::variable) resolve_secrets({secret}, {});
         }
-        const images::Built image = runtime_of(settings) == Runtime::none
-                                        ? images::Built{}
-                                        : images::obtain(job, settings, Credentials::from_environment(),
-                                                         {options.monitor, {store_.root()}, options.command});
+        const images::Built image =
+            runtime_of(settings) == Runtime::none
+                ? images::Built{}
+                : images::obtain(job, settings, Credentials::from_environment(), workshop_of(options, store_));
 
-        Record record = new_record(store_.claim_id(), job, settings, on::slurm);
+        Record record = new_record(store_.claim_id(options.id), job, settings, on::slurm);
         settings.name = record.name;
         if (!image.image.empty()) image.describe(record.details);
         const fs::path folder = store_.folder(record.id);

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <fcntl.h>
-
 #include <string>
 #include <vector>
 
@@ -18,9 +16,7 @@ inline std::vector<std::string> upload_attachments(const Settings& settings, con
     std::vector<std::string> mounted;
     for (const std::string& path : settings.attach) {
         const fs::path file = images::working_folder(settings) / path;
-        Sha256 hash;
-        for_each_block(file, [&hash](std::string_view block) { hash.add(block); });
-        const google::ObjectPath target = google::ObjectPath::of(settings.staging) / "attached" / hash.hex();
+        const google::ObjectPath target = google::ObjectPath::of(settings.staging) / "attached" / sha256_of_file(file);
         google::upload_file(google::Storage{credentials}, file, target, monitor);
         mounted.push_back("/gcs/" + target.bucket + '/' + target.name);
     }

@@ -35,12 +35,11 @@ public:
         settings.project = google::project_for(settings, "Vertex AI");
         options.monitor.tell(describe(hourly_cost_at(job, settings, sites::vertex)));
 
-        const images::Built image =
-            images::obtain(job, settings, credentials_, {options.monitor, {store_.root()}, options.command});
+        const images::Built image = images::obtain(job, settings, credentials_, workshop_of(options, store_));
         const Delivery delivery{image.image, upload_attachments(settings, credentials_, options.monitor)};
         options.monitor.check();
 
-        Record record = new_record(store_.claim_id(), job, settings, on::vertex);
+        Record record = new_record(store_.claim_id(options.id), job, settings, on::vertex);
         // Ids are unique only within one state folder.
         const std::string tag = fmt::format("{}-{:08x}", record.id, std::random_device{}());
         record.details = {{"project", settings.project}, {"region", settings.region}, {"tag", tag}};
@@ -146,6 +145,7 @@ private:
                 timestamp(parse_timestamp(text_at(job, "/endTime")).value_or(std::chrono::system_clock::now()));
         }
         fresh.details["job_id"] = id;
+        if (job.contains("trials")) fresh.details["trials"] = brief_trials(job.at("trials"));
         fresh.details["create_time"] = text_at(job, "/createTime");
         fresh.details["console_url"] =
             fmt::format("https://console.cloud.google.com/ai/platform/locations/{}/training/{}?project={}",

@@ -33,9 +33,12 @@ public:
                              pools.size());
         }
         read_options();
-        rules::study_is_sane(file(), job_.found);
+        StudyChecker{file(), job_.found}.check();
         job_.pointer_of = [spec = spec_](const Problem& problem) { return pointer_of(problem, spec); };
         job_.request = whole_request();
+        for (const char* key : tuning_keys) {
+            if (job_.request.contains(key)) job_.study[key] = job_.request[key];
+        }
         return std::move(job_);
     }
 

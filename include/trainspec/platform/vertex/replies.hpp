@@ -26,6 +26,14 @@ inline Status status_of(const Json& job) {
     return {State::running, state == "JOB_STATE_RUNNING" ? "" : state};
 }
 
+/// A tuning job's trials, without each one's list of measurements.
+inline Json brief_trials(Json trials) {
+    for (Json& trial : trials) {
+        if (trial.is_object()) trial.erase("measurements");
+    }
+    return trials;
+}
+
 /// `workerpool1-0` is `worker-0`, as in a local run. Vertex AI's own lines come from `service`.
 inline std::string replica_of(const Json& entry) {
     std::string task = text_at(entry, "/resource/labels/task_name");

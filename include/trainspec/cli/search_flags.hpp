@@ -1,0 +1,111 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <trainspec/cli/flags.hpp>
+#include <trainspec/format/field_values.hpp>
+#include <trainspec/tune/study.hpp>
+
+namespace trainspec::detail::cli {
+
+/// The flags that describe a search, or change one that comes from a file or was compiled in.
+class SearchFlags {
+public:
+    void add_to(CLI::App& app) {
+        CLI::Option* const highest =
+            add_single(app, "--maximize", maximize_, "METRIC", "The metric whose highest value wins");
+        for (CLI::Option* option : {
+                 add_repeated(app, "--grid", lists_, "NAME=A,B,C", "A parameter and its values"),
+                 add_repeated(app, "--real", reals_, "NAME=MIN:MAX[:SCALE]",
+                              "A range of reals; the scale is linear, log or reverse_log"),
+                 add_repeated(app, "--integer", integers_, "NAME=MIN:MAX[:SCALE]", "A range of integers"),
+                 highest,
+                 add_single(app, "--minimize", minimize_, "METRIC", "Or whose lowest")->excludes(highest),
+                 add_single(app, "--algorithm", algorithm_, "NAME",
+                            "grid, random or automatic, which is Google's optimiser on Vertex AI"),
+                 add_single(app, "--trials", trials_, "N", "How many in all; by default a whole grid"),
+                 add_single(app, "--parallel", parallel_, "N", "How many at once; 1 by default"),
+                 add_single(app, "--seed", seed_, "N", "For the choice and order of the trials"),
+             }) {
+            option->group("Search");
+        }
+    }
+
+    /// A parameter that is given replaces the study's of its name.
+    [[nodiscard]] tune::Study apply(tune::Study study) const {
+        std::vector<tune::Parameter> given;
+        given.reserve(lists_.size() + reals_.size() + integers_.size());
+        for (const std::string& text : lists_) given.push_back(read_list(text));
+        for (const std::string& text : reals_) given.push_back(read_range("--real", text, tune::Kind::real));
+        for (const std::string& text : integers_) given.push_back(read_range("--integer", text, tune::Kind::integer));
+        if (study.parameters.empty() && given.size() == lists_.size()) study.algorithm = Algorithm::grid;
+        for (const tune::Parameter& parameter : given)
+            std::erase_if(study.parameters,
+                          [&parameter](const tune::Parameter& old) { return old.name == parameter.name; });
+        study.parameters.insert(study.parameters.end(), given.begin(), given.end());
+
+        if (maximize_ || minimize_) {
+            study.metric = maximize_ ? *maximize_ : *minimize_;
+            study.maximizes = maximize_.has_value();
+        }
+        if (algorithm_) study.algorithm = choice_flag<Algorithm>("--algorithm", *algorithm_, tune::algorithm_names);
+        if (trials_) rules::search_trials(study.trials = *count_flag("--trials", trials_));
+        study.parallel = count_flag("--parallel", parallel_).value_or(study.parallel);
+        if (seed_) study.seed = static_cast<std::uint64_t>(*count_flag("--seed", seed_));
+        return study;
+    }
+
+private:
+    /// Numbers if all are numbers as JSON writes them, so that `007` stays text; booleans likewise.
+    static tune::Parameter read_list(const std::string& text) {
+        const auto [name, list] = split_pair("--grid", text);
+        if (list.empty()) refuse("[search-values] a parameter needs values; write NAME=A,B,C", name);
+        tune::Parameter parameter{std::string{name}, tune::Kind::categorical};
+        for (const std::string_view word : split(list, ','))
+            parameter.values.push_back({Json::parse(word, nullptr, false), std::string{word}});
+        const auto all_are = [&parameter](bool (Json::*is)() const noexcept) {
+            return std::all_of(parameter.values.begin(), parameter.values.end(),
+                               [is](const tune::Value& value) { return (value.json.*is)(); });
+        };
+        parameter.kind = all_are(&Json::is_number)    ? tune::Kind::discrete
+                         : all_are(&Json::is_boolean) ? tune::Kind::boolean
+                                                      : tune::Kind::categorical;
+        for (tune::Value& value : parameter.values) {
+            if (parameter.kind == tune::Kind::categorical) value.json = value.word;
+        }
+        return parameter;
+    }
+
+    static tune::Parameter read_range(const std::string& flag, const std::string& text, tune::Kind kind) {
+        const auto [name, range] = split_pair(flag, text);
+        const std::vector<std::string_view> parts = split(range, ':');
+        tune::Parameter parameter{std::string{name}, kind};
+        for (std::size_t i = 0; i != 2; ++i) {
+            const std::optional<double> end =
+                parts.size() == 2 || parts.size() == 3 ? read_real(parts[i]) : std::nullopt;
+            if (!end || (kind == tune::Kind::integer && !tune::Value::of(*end).json.is_number_integer())) {
+                throw UsageError{fmt::format("{} takes NAME=MIN:MAX or NAME=MIN:MAX:SCALE, not {}", flag, shown(text))};
+            }
+            parameter.values.push_back(tune::Value::of(*end));
+        }
+        if (parts.size() == 3)
+            parameter.scale = choice_flag<Scale>("the scale", std::string{parts[2]}, tune::scale_names);
+        return parameter;
+    }
+
+    std::vector<std::string> lists_;
+    std::vector<std::string> reals_;
+    std::vector<std::string> integers_;
+    std::optional<std::string> maximize_;
+    std::optional<std::string> minimize_;
+    std::optional<std::string> algorithm_;
+    std::optional<std::string> trials_;
+    std::optional<std::string> parallel_;
+    std::optional<std::string> seed_;
+};
+
+}  // namespace trainspec::detail::cli

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <trainspec/cli/interrupts.hpp>
+#include <trainspec/cli/job_input.hpp>
+#include <trainspec/cli/search_flags.hpp>
+#include <trainspec/cli/sweep_formats.hpp>
+#include <trainspec/task/processes.hpp>
+#include <trainspec/tune/sweeper.hpp>
+
+namespace trainspec::detail::cli {
+
+class SweepVerb {
+public:
+    static Action define(CLI::App& flags, const Invocation& invocation) {
+        const auto verb = std::make_shared<SweepVerb>();
+        add_platform(flags, verb->platform_, "The platform; local by default");
+        flags.add_flag("--csv", verb->is_csv_, "Print the trials as CSV");
+        flags.add_flag("--dry-run", verb->is_dry_, "Only print the trials' flags, or the request for Vertex AI");
+        flags.add_flag("--fresh", verb->is_fresh_, "Start anew, even if the same sweep was left unfinished");
+        add_single(flags, "--resume", verb->resumed_, "ID",
+                   "Go on with this sweep as it was asked for, or show its result");
+        verb->search_.add_to(flags);
+        verb->input_.add_to(flags, invocation);
+        return [verb](const Invocation& given) { return verb->run(given); };
+    }
+
+private:
+    [[nodiscard]] int run(const Invocation& invocation) {
+        const Console& console = invocation.console;
+        const SignalQueue signals{{SIGINT}, true};
+        const SubmitOptions options{.monitor = monitor_for(console, signals), .command = this_program()};
+        if (resumed_) return print(tune::Sweeper{*resumed_, options}.run(), console);
+
+        const Backend& backend = backend_of(input_.flags.platform(invocation, platform_, on::local));
+        input_.takes_search = true;
+        const FileVerdict file =
+            input_.read(invocation, [&backend](Platform /*own*/) -> const Backend& { return backend; });
+        const Verdict& verdict = only_job(file);
+        const tune::Study study = search_.apply(given_study(invocation, verdict));
+        if (is_dry_) return preview(*verdict.job, study, backend, console);
+        refuse_stand_in(*verdict.job, backend);
+        return print(tune::Sweeper::begin(*verdict.job, study, backend, options, is_fresh_).run(), console);
+    }
+
+    [[nodiscard]] tune::Study given_study(const Invocation& invocation, const Verdict& verdict) const {
+        if (!verdict.search.is_null()) return tune::read_tuning_fields(verdict.search);
+        const Profile* const profile = input_.flags.chosen(invocation);
+        if (profile == nullptr || profile->search_.empty()) return {};
+        const Json compiled = parse_json(profile->search_);
+        return tune::read_study(JsonReader{compiled});
+    }
+
+    static int preview(const Job& job, const tune::Study& study, const Backend& backend, const Console& console) {
+        if (tune::is_googles(study, backend.platform.name)) {
+            console.out.write(backend.render(job.with(overlay(on::vertex, tune::tuning_fields(study).dump()))));
+            return exit_success;
+        }
+        for (const tune::Trial& trial : tune::plan_trials(study)) {
+            console.out.write(console.json ? to_text(parameters_json(trial, study), -1)
+                                           : fmt::format("{}\n", fmt::join(tune::flags_of(trial, study), " ")));
+        }
+        return exit_success;
+    }
+
+    [[nodiscard]] int print(const tune::SweepState& sweep, const Console& console) const {
+        console.out.write(console.json ? to_text(sweep_json(sweep)) : is_csv_ ? sweep_csv(sweep) : sweep_table(sweep));
+        if (tune::best_of(sweep.trials, sweep.study) != nullptr) return exit_success;
+        console.error("no trial succeeded; logs JOB shows what one printed");
+        return exit_failure;
+    }
+
+    std::string platform_;
+    bool is_csv_ = false;
+    bool is_dry_ = false;
+    bool is_fresh_ = false;
+    std::optional<std::string> resumed_;
+    SearchFlags search_;
+    JobInput input_;
+};
+
+}  // namespace trainspec::detail::cli

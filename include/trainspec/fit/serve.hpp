@@ -1,0 +1,155 @@
+#pragma once
+
+#include <cstdio>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <trainspec/fit/bundle.hpp>
+#include <trainspec/fit/early_stopping.hpp>
+#include <trainspec/task/metrics.hpp>
+#include <trainspec/task/paths.hpp>
+
+// The half of a fit that runs in the job.
+
+namespace trainspec {
+namespace detail::fit {
+
+template <class Model>
+struct LiveCallback {
+    std::function<bool(Model&, const Epoch&, const Metrics&)> call;
+    std::function<Json()> describe;
+};
+
+template <class Callback>
+Json describe_callback(const Callback& callback) {
+    return {{"name", std::string_view{Callback::name}}, {"state", args_to_json(callback)}};
+}
+
+/// Only types that this program was compiled with can be made, so nothing in a bucket is ever run as code.
+template <class Model, class... Known>
+std::vector<LiveCallback<Model>> revive(const JsonReader& manifest) {
+    std::vector<LiveCallback<Model>> live;
+    for (const JsonReader& entry : manifest.list("callbacks")) {
+        const auto name = entry.at("name").as<std::string>();
+        const auto try_type = [&]<class Callback>() {
+            if (name != Callback::name) return false;
+            const auto own = std::make_shared<Callback>(args_from_json<Callback>(entry.at("state").json()));
+            live.push_back({[own](Model& model, const Epoch& epoch, const Metrics& metrics) {
+                                return own->on_epoch_end(model, epoch, metrics);
+                            },
+                            [own] { return describe_callback(*own); }});
+            return true;
+        };
+        if (!(try_type.template operator()<Known>() || ...)) {
+            throw FormatError{fmt::format("this program has no callback {}; add its type to serve_fit, which has {}",
+                                          name, fmt::join(std::vector<std::string_view>{Known::name...}, ", "))};
+        }
+    }
+    return live;
+}
+
+/// The word after the flag, or after its `=`. A user's command may have words of its own.
+inline std::string flag_value(const std::vector<std::string>& words, const std::string& flag) {
+    for (std::size_t i = 0; i != words.size(); ++i) {
+        if (words[i] == flag && i + 1 != words.size()) return words[i + 1];
+        if (words[i].starts_with(flag + '=')) return words[i].substr(flag.size() + 1);
+    }
+    throw FormatError{flag + " is missing; cloud_fit gives it to the job"};
+}
+
+inline Strategy strategy_named(const std::string& name) {
+    for (const Strategy strategy : {Strategy::mirrored, Strategy::multi_worker_mirrored}) {
+        if (name == to_string(strategy)) return strategy;
+    }
+    throw FormatError{"--distribution_strategy is mirrored or multi_worker_mirrored, not " + name};
+}
+
+inline void show(const Epoch& epoch, int epochs, const Metrics& metrics) {
+    std::string line = fmt::format("epoch {}/{}", epoch.index + 1, epochs);
+    for (const auto& [name, value] : metrics) {
+        line += fmt::format("  {} {:.4g}", name, value);
+        report_metric(name, value, epoch.index + 1);
+    }
+    static_cast<void>(std::puts(line.c_str()));
+    static_cast<void>(std::fflush(stdout));
+}
+
+template <class Model, class Data>
+void add_validation(Model& model, const Data& data, Metrics& metrics) {
+    if constexpr (Evaluable<Model, Data>) {
+        for (const auto& [name, value] : Metrics{model.evaluate(data)}) metrics["val_" + name] = value;
+    } else {
+        throw FormatError{"the fit has validation data, and this program's model cannot evaluate"};
+    }
+}
+
+template <class Model, class Data, class Arguments, class... Callbacks>
+void serve(const std::vector<std::string>& words) {
+    const fs::path root = mounted_path(flag_value(words, "--remote_dir"));
+    Epoch epoch{0, this_task(), strategy_named(flag_value(words, "--distribution_strategy"))};
+    if (epoch.task.role() > Role::worker) return;
+    const Bundle assets{root / "training_assets"};
+    const JsonReader asked = assets.manifest();
+    const std::string id =
+        identity_of(asked.at("parts").json(), asked.at("arguments").json(), asked.at("callbacks").json());
+    if (id != assets.fit_id())
+        throw FormatError{"the manifest in " + root.native() + " does not match its checksum: it is altered"};
+    const auto arguments = args_from_json<Arguments>(asked.at("arguments").json());
+
+    // By the fit's id, so that other assets in the same folder start afresh.
+    const fs::path saved = root / "checkpoint" / id.substr(0, 16);
+    const Bundle start = fs::exists(saved / manifest_name) ? Bundle{saved} : assets;
+    const std::vector<LiveCallback<Model>> callbacks = revive<Model, Callbacks...>(start.manifest());
+    auto model = start.load<Model>("model");
+    Json history = start.manifest().json().value("history", Json::array());
+    bool goes_on = start.manifest().get("goes_on", true);
+    const auto training = assets.load<Data>("training");
+    const std::optional<Data> validation =
+        assets.has("validation") ? std::optional<Data>{assets.load<Data>("validation")} : std::nullopt;
+
+    const auto save_to = [&](const fs::path& folder) {
+        if (!epoch.task.is_chief()) return;
+        Json states = Json::array();
+        for (const LiveCallback<Model>& callback : callbacks) states.push_back(callback.describe());
+        BundleWriter bundle{folder};
+        bundle.add("model", model);
+        bundle.commit({{"id", id}, {"history", history}, {"callbacks", states}, {"goes_on", goes_on}});
+    };
+    const auto epochs = static_cast<int>(arguments.epochs);
+    if (!history.empty() && epoch.task.is_chief())
+        static_cast<void>(std::printf("resuming after epoch %zu\n", history.size()));
+    for (epoch.index = static_cast<int>(history.size()); goes_on && epoch.index < epochs; ++epoch.index) {
+        Metrics metrics = model.train_epoch(training, arguments, epoch);
+        if (validation) add_validation(model, *validation, metrics);
+        if (epoch.task.is_chief()) show(epoch, epochs, metrics);
+        for (const LiveCallback<Model>& callback : callbacks) goes_on = callback.call(model, epoch, metrics) && goes_on;
+        Json& row = history.emplace_back(Json::object());
+        for (const auto& [name, value] : metrics) row[name] = Codec<double>::to_json(value);
+        save_to(saved);
+    }
+    save_to(root / "output");
+}
+
+}  // namespace detail::fit
+
+/// Trains what `cloud_fit` sent, and returns the status for `main` to exit with. It knows `EarlyStopping` and these
+/// callbacks, saves after every epoch, and resumes where it is started again.
+template <class Model, class Data, class Arguments, class... Callbacks>
+[[nodiscard]] int serve_fit([[maybe_unused]] int argc, [[maybe_unused]] const char* const* argv) {
+    try {
+        if constexpr (detail::fit::types_suit<Model, Data, Arguments, Callbacks...>()) {
+            detail::fit::serve<Model, Data, Arguments, Callbacks..., EarlyStopping>({argv, argv + argc});
+        }
+        return 0;
+    } catch (const std::exception& error) {
+        static_cast<void>(std::fprintf(stderr, "error: %s\n", error.what()));
+        return 1;
+    }
+}
+
+}  // namespace trainspec

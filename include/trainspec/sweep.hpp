@@ -1,0 +1,6 @@
+#pragma once
+
+// sweep, which runs a search from a program. Needs all that run.hpp does, and libyaml.
+
+#include <trainspec/search.hpp>
+#include <trainspec/tune/sweep.hpp>

@@ -1,0 +1,244 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <limits>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include <trainspec/spec/rules/search.hpp>
+#include <trainspec/task/arguments.hpp>
+#include <trainspec/tune/limits.hpp>
+#include <trainspec/tune/space.hpp>
+
+namespace trainspec {
+namespace detail::tune {
+
+/// What a field of the struct can hold.
+struct FieldType {
+    bool exists = false;
+    bool is_real = false;
+    bool is_integer = false;
+    bool is_text = false;
+    bool is_boolean = false;
+    double least = 0;
+    double most = 0;
+
+    [[nodiscard]] constexpr bool holds(double value) const {
+        return value >= least && value <= most &&
+               (is_real || static_cast<double>(static_cast<long long>(value)) == value);
+    }
+};
+
+template <class Value>
+constexpr FieldType type_of() {
+    FieldType type{true, std::floating_point<Value>, std::integral<Value> && !std::same_as<Value, bool>,
+                   std::constructible_from<Value, std::string_view>, std::same_as<Value, bool>};
+    if constexpr (std::is_arithmetic_v<Value>) {
+        // Past this, a double no longer holds every whole number.
+        constexpr double exact = std::floating_point<Value> ? std::numeric_limits<double>::max() : 0x1p53;
+        constexpr auto least = static_cast<double>(std::numeric_limits<Value>::lowest());
+        constexpr auto most = static_cast<double>(std::numeric_limits<Value>::max());
+        type.least = least < -exact ? -exact : least;
+        type.most = most > exact ? exact : most;
+    }
+    return type;
+}
+
+template <class Struct>
+constexpr FieldType type_of_field(std::string_view name) {
+    FieldType found;
+    boost::hana::for_each(boost::hana::accessors<Struct>(), [&](const auto& accessor) {
+        using Value = std::remove_cvref_t<decltype(boost::hana::second(accessor)(std::declval<Struct&>()))>;
+        if (name == boost::hana::first(accessor).c_str()) found = type_of<typename Held<Value>::Type>();
+    });
+    return found;
+}
+
+/// One searched field. A range has its two ends in `numbers`.
+struct Axis {
+    static constexpr std::size_t capacity = 32;
+    std::string_view name;
+    Kind kind{};
+    Scale scale{};
+    std::size_t size = 0;
+    double numbers[capacity]{};
+    std::string_view words[capacity]{};
+};
+
+/// A search without its struct's type.
+struct Outline {
+    static constexpr std::size_t capacity = 24;
+    Axis axes[capacity]{};
+    std::size_t size = 0;
+    std::string_view metric;
+    bool maximizes = true;
+    Algorithm algorithm{};
+    int trials = 0;
+    int parallel = 1;
+    std::uint64_t seed = 0;
+    bool stops_early = true;
+};
+
+struct SearchAccess {
+    template <class Search>
+    static constexpr const Outline& outline(const Search& search) {
+        return search.outline_;
+    }
+};
+
+}  // namespace detail::tune
+
+/// A search over some fields of a hyperparameter struct. Each setter returns a changed copy. Declare it `constexpr`,
+/// and a mistake fails the build; otherwise it throws `InvalidSpec`. The texts that it is given must outlive it.
+template <ArgumentStruct Hyperparameters>
+class Search {
+public:
+    /// Any number from `least` to `most`, for a `float` or `double`.
+    [[nodiscard]] constexpr Search real(std::string_view field, double least, double most,
+                                        Scale scale = Scale::linear) const {
+        if (!type_of(field).is_real)
+            detail::refuse("[search-type] a range of reals needs a float or a double; use integer or discrete", field);
+        if (outline_.algorithm == Algorithm::grid) detail::rules::search_grid(field, true);
+        return with_range(field, Kind::real, least, most, scale);
+    }
+
+    /// Any whole number from `least` to `most`.
+    [[nodiscard]] constexpr Search integer(std::string_view field, long long least, long long most,
+                                           Scale scale = Scale::linear) const {
+        if (!type_of(field).is_integer)
+            detail::refuse("[search-type] a range of integers needs an integer field; use real or categorical", field);
+        return with_range(field, Kind::integer, static_cast<double>(least), static_cast<double>(most), scale);
+    }
+
+    /// One of these numbers, which ascend.
+    [[nodiscard]] constexpr Search discrete(std::string_view field, std::initializer_list<double> values,
+                                            Scale scale = Scale::linear) const {
+        Axis axis = listed(field, Kind::discrete, values.size());
+        axis.scale = scale;
+        for (std::size_t i = 0; i != values.size(); ++i) {
+            axis.numbers[i] = fitting(field, values.begin()[i]);
+            if (i != 0) detail::rules::search_order(field, axis.numbers[i - 1], axis.numbers[i]);
+        }
+        if (scale != Scale::linear) detail::rules::search_scale(field, axis.numbers[0]);
+        return with(axis);
+    }
+
+    /// One of these texts, for a string or a path.
+    [[nodiscard]] constexpr Search categorical(std::string_view field,
+                                               std::initializer_list<std::string_view> values) const {
+        if (!type_of(field).is_text)
+            detail::refuse("[search-type] categories need a string field; use discrete or boolean", field);
+        Axis axis = listed(field, Kind::categorical, values.size());
+        for (std::size_t i = 0; i != values.size(); ++i) {
+            axis.words[i] = values.begin()[i];
+            for (std::size_t j = 0; j != i; ++j) {
+                if (axis.words[j] == axis.words[i])
+                    detail::refuse("[search-values] a value is given twice; keep one", field);
+            }
+        }
+        return with(axis);
+    }
+
+    /// False or true.
+    [[nodiscard]] constexpr Search boolean(std::string_view field) const {
+        if (!type_of(field).is_boolean)
+            detail::refuse("[search-type] boolean needs a bool field; use discrete or categorical", field);
+        return with({field, Kind::boolean});
+    }
+
+    /// The best trial is the one that last reported the highest value of this metric.
+    [[nodiscard]] constexpr Search maximize(std::string_view metric) const { return with_goal(metric, true); }
+    /// The same for the lowest.
+    [[nodiscard]] constexpr Search minimize(std::string_view metric) const { return with_goal(metric, false); }
+
+    /// How many trials to run in all. A grid without this is run whole; any other search needs it.
+    [[nodiscard]] constexpr Search trials(int count) const {
+        detail::rules::search_trials(count);
+        return with_member(&Outline::trials, count);
+    }
+
+    /// How many trials run at once, each on such a cluster. Together they must fit its site's quotas and budget.
+    [[nodiscard]] constexpr Search parallel(int count, const Checked& cluster) const {
+        detail::rules::search_trials(count);
+        detail::rules::trials_fit_the_site(cluster, cluster.site(), count);
+        return with_member(&Outline::parallel, count);
+    }
+
+    [[nodiscard]] constexpr Search algorithm(Algorithm choice) const {
+        for (std::size_t i = 0; choice == Algorithm::grid && i != outline_.size; ++i) {
+            detail::rules::search_grid(outline_.axes[i].name, outline_.axes[i].kind == Kind::real);
+        }
+        return with_member(&Outline::algorithm, choice);
+    }
+
+    /// For grid and random search: the same seed gives the same trials in the same order.
+    [[nodiscard]] constexpr Search seed(std::uint64_t value) const { return with_member(&Outline::seed, value); }
+
+    /// Whether Google's optimiser may stop a trial that does badly. It may by default.
+    [[nodiscard]] constexpr Search early_stopping(bool is_allowed) const {
+        return with_member(&Outline::stops_early, is_allowed);
+    }
+
+private:
+    friend struct detail::tune::SearchAccess;
+    using Axis = detail::tune::Axis;
+    using Kind = detail::tune::Kind;
+    using Outline = detail::tune::Outline;
+
+    static constexpr detail::tune::FieldType type_of(std::string_view field) {
+        const detail::tune::FieldType type = detail::tune::type_of_field<Hyperparameters>(field);
+        if (!type.exists) detail::refuse("[search-field] the struct has no such field; correct its spelling", field);
+        return type;
+    }
+
+    static constexpr double fitting(std::string_view field, double value) {
+        const detail::tune::FieldType type = type_of(field);
+        if (type.is_text || type.is_boolean || !type.holds(value))
+            detail::refuse("[search-type] the type of the field cannot hold each of these numbers; change either",
+                           field);
+        return value;
+    }
+
+    static constexpr Axis listed(std::string_view field, Kind kind, std::size_t size) {
+        if (size == 0 || size > Axis::capacity)
+            detail::refuse("[search-values] a field takes from 1 to 32 values; give some, or use a range", field);
+        return {.name = field, .kind = kind, .size = size};
+    }
+
+    [[nodiscard]] constexpr Search with_range(std::string_view field, Kind kind, double least, double most,
+                                              Scale scale) const {
+        detail::rules::search_range(field, least, most);
+        if (scale != Scale::linear) detail::rules::search_scale(field, least);
+        return with({field, kind, scale, 2, {fitting(field, least), fitting(field, most)}});
+    }
+
+    [[nodiscard]] constexpr Search with(const Axis& axis) const {
+        for (std::size_t i = 0; i != outline_.size; ++i)
+            detail::rules::search_name(axis.name, outline_.axes[i].name == axis.name);
+        if (outline_.size == Outline::capacity)
+            detail::refuse("[search-values] a search has at most 24 fields; drop some", axis.name);
+        Search copy = *this;
+        copy.outline_.axes[copy.outline_.size++] = axis;
+        return copy;
+    }
+
+    [[nodiscard]] constexpr Search with_goal(std::string_view metric, bool maximizes) const {
+        detail::rules::search_name(metric, false);
+        return with_member(&Outline::metric, metric).with_member(&Outline::maximizes, maximizes);
+    }
+
+    template <class Value>
+    [[nodiscard]] constexpr Search with_member(Value Outline::*member, Value value) const {
+        Search copy = *this;
+        copy.outline_.*member = value;
+        return copy;
+    }
+
+    Outline outline_;
+};
+
+}  // namespace trainspec

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <trainspec/tune/sweeper.hpp>
+
+namespace trainspec {
+
+/// One run of a search.
+template <ArgumentStruct Hyperparameters>
+struct Trial {
+    int number = 0;
+    Hyperparameters parameters;  ///< The job's own arguments, with the searched fields laid over them.
+    Status status;
+    std::optional<double> metric;
+    std::string job_id;
+};
+
+template <ArgumentStruct Hyperparameters>
+struct SweepResult {
+    std::string id;
+    std::vector<Trial<Hyperparameters>> trials;
+    std::optional<Trial<Hyperparameters>> best;  ///< Nothing if no trial succeeded.
+};
+
+/// Runs the job once for each trial, with `--FIELD=VALUE` after its arguments, and returns when all have ended. If the
+/// same sweep was left unfinished, it goes on with that. Throws `InvalidSpec` or the platform's error.
+template <ArgumentStruct Hyperparameters>
+[[nodiscard]] SweepResult<Hyperparameters> sweep(const Search<Hyperparameters>& search, const Job& job,
+                                                 Platform platform, const Progress& progress = to_standard_error) {
+    namespace tune = detail::tune;
+    Hyperparameters base{};
+    try {
+        base = from_argv<Hyperparameters>(detail::settings_of(job).args);
+    } catch (const FormatError&) {
+        base = {};  // The job's arguments are not the struct's.
+    }
+    const tune::SweepState state =
+        tune::Sweeper::begin(job, tune::study_of(tune::SearchAccess::outline(search)),
+                             detail::backend_of(platform.name), {.monitor = {progress}}, false)
+            .run();
+    SweepResult<Hyperparameters> result{state.id, {}, {}};
+    const tune::Trial* const best = tune::best_of(state.trials, state.study);
+    for (const tune::Trial& trial : state.trials) {
+        result.trials.push_back(
+            {trial.number, from_argv(tune::flags_of(trial, state.study), base), trial.status, trial.metric, trial.job});
+        if (&trial == best) result.best = result.trials.back();
+    }
+    return result;
+}
+
+}  // namespace trainspec

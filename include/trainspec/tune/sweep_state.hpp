@@ -1,0 +1,123 @@
+#pragma once
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <trainspec/platform/store.hpp>
+#include <trainspec/tune/trials.hpp>
+
+namespace trainspec::detail::tune {
+
+inline constexpr const char* sweep_format = "trainspec.sweep";
+inline constexpr int sweep_version = 1;
+
+/// All that a sweep needs in order to go on in another process.
+struct SweepState {
+    std::string id;
+    std::string fingerprint;  ///< Of what was asked for, by which the same command finds its sweep again.
+    std::string platform;
+    Json job;
+    Study study;
+    std::vector<Trial> trials = {};
+    bool is_finished = false;
+};
+
+inline Json write_sweep(const SweepState& sweep) {
+    Json trials = Json::array();
+    for (const Trial& trial : sweep.trials) {
+        Json& row = trials.emplace_back(Json{{"number", trial.number},
+                                             {"job", trial.job},
+                                             {"attempts", trial.attempts},
+                                             {"state", to_string(trial.status.state)},
+                                             {"message", trial.status.message},
+                                             {"metric", trial.metric ? Json(*trial.metric) : Json{}}});
+        for (const Value& value : trial.values) row["values"].push_back({{"value", value.json}, {"word", value.word}});
+    }
+    return {{"format", sweep_format},
+            {"version", sweep_version},
+            {"fingerprint", sweep.fingerprint},
+            {"platform", sweep.platform},
+            {"job", sweep.job},
+            {"study", write_study(sweep.study)},
+            {"trials", trials},
+            {"finished", sweep.is_finished}};
+}
+
+inline SweepState read_sweep(const std::string& id, const Json& document) {
+    const JsonReader json{document};
+    expect_format(json, sweep_format, sweep_version);
+    SweepState sweep{id,
+                     json.at("fingerprint").as<std::string>(),
+                     json.at("platform").as<std::string>(),
+                     json.at("job").json(),
+                     read_study(json.at("study")),
+                     {},
+                     json.at("finished").as<bool>()};
+    for (const JsonReader& row : json.list("trials")) {
+        Trial& trial = sweep.trials.emplace_back(
+            Trial{row.at("number").as<int>(),
+                  {},
+                  row.at("job").as<std::string>(),
+                  row.at("attempts").as<int>(),
+                  {row.at("state").as_one_of<State>(state_names), row.at("message").as<std::string>()}});
+        if (const auto metric = row.find("metric")) trial.metric = metric->as<double>();
+        for (const JsonReader& value : row.list("values"))
+            trial.values.push_back({value.json().value("value", Json{}), value.at("word").as<std::string>()});
+        if (trial.values.size() != sweep.study.parameters.size())
+            row.at("values").fail("must have one for each parameter");
+    }
+    return sweep;
+}
+
+/// A folder for each sweep, beside the job records.
+class SweepStore {
+public:
+    explicit SweepStore(const Store& jobs) : root_{jobs.root() / "sweeps"} {}
+
+    [[nodiscard]] fs::path folder(const std::string& id) const { return root_ / id; }
+    [[nodiscard]] std::string claim_id() const { return claim_folder(root_); }
+    void save(const SweepState& sweep) const { write_file(file(sweep.id), to_text(write_sweep(sweep), -1)); }
+
+    [[nodiscard]] SweepState load(const std::string& id) const {
+        if (!is_job_id(id) || !fs::exists(file(id)))
+            throw UnknownJob{fmt::format("there is no sweep {} in {}", shown(id), root_.native())};
+        try {
+            return read_sweep(id, parse_json(read_file(file(id))));
+        } catch (const FormatError& error) {
+            throw FormatError{file(id).native() + ": " + error.what()};
+        }
+    }
+
+    /// The latest one, if several were left.
+    [[nodiscard]] std::optional<std::string> find_unfinished(const std::string& fingerprint) const {
+        std::optional<std::string> latest;
+        std::error_code absent;
+        for (const fs::directory_entry& entry : fs::directory_iterator{root_, absent}) {
+            const std::string id = entry.path().filename();
+            const Json json = fs::exists(file(id)) ? Json::parse(read_file(file(id)), nullptr, false) : Json{};
+            if (text_at(json, "/fingerprint") != fingerprint || json.value("finished", Json{}) == true) continue;
+            if (!latest || fs::last_write_time(file(id)) > fs::last_write_time(file(*latest))) latest = id;
+        }
+        return latest;
+    }
+
+    /// Two processes that drove one sweep would each start its trials. Unlike flock's, this lock stays out of a fork.
+    [[nodiscard]] Descriptor lock(const std::string& id) const {
+        Descriptor held = open_file(folder(id) / "lock", O_RDWR | O_CREAT);
+        if (::lockf(held.get(), F_TLOCK, 0) != 0)
+            throw std::runtime_error{"another process is running the sweep " + id};
+        return held;
+    }
+
+private:
+    [[nodiscard]] fs::path file(const std::string& id) const { return folder(id) / "sweep.json"; }
+
+    fs::path root_;
+};
+
+}  // namespace trainspec::detail::tune
