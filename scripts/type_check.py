@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Compiles each file alone, with warnings as errors: type_check.py COMPILER FILE...
 
-A file may start from a precompiled header, but only from one that it includes anyway, so a missing include still shows.
+To save time, a header may follow others, precompiled or not, but only ones that it includes anyway. So a missing
+include still shows.
 """
 
 import concurrent.futures
@@ -13,32 +14,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-FLAGS = [
-    "-std=c++20",
-    "-Wall",
-    "-Wextra",
-    "-Wconversion",
-    "-Wpedantic",
-    "-Wshadow",
-    "-Werror",
-    "-Winvalid-pch",
-    "-Iinclude",
-]
+FLAGS = "-std=c++20 -Wall -Wextra -Wconversion -Wpedantic -Wshadow -Werror -Winvalid-pch -Iinclude".split()
 PROGRAM_FLAGS = ["-DTRAINSPEC_COMPILED_MAIN", '-DTRAINER="train"']
-# The heaviest first.
-BASES = [
-    f"include/trainspec/{name}.hpp"
-    for name in (
-        "cli/verb",
-        "image/build",
-        "format/job_json",
-        "google/api",
-        "format/diagnostics",
-        "detail/json",
-        "spec/settings",
-        "spec/plan",
-    )
-]
+PRECOMPILED = [f"include/trainspec/{name}.hpp" for name in ("cli/verb", "format/job_json", "detail/json")]
 
 
 @functools.cache
@@ -49,6 +27,31 @@ def included_by(file: str) -> frozenset[str]:
     return frozenset(direct).union(*map(included_by, direct))
 
 
+def base_of(header: str) -> str | None:
+    return next((base for base in PRECOMPILED if base in included_by(header)), None)
+
+
+def chains(headers: list[str]) -> list[list[str]]:
+    """The fewest lists in which each header includes the one before it, by bipartite matching."""
+    after: dict[str, str] = {}
+
+    def link(header: str, seen: set[str]) -> bool:
+        for before in headers:
+            if before in included_by(header) and before not in seen and base_of(before) == base_of(header):
+                seen.add(before)
+                if before not in after or link(after[before], seen):
+                    after[before] = header
+                    return True
+        return False
+
+    found = [[header] for header in headers if not link(header, set())]
+    for chain in found:
+        while chain[-1] in after:
+            chain.append(after[chain[-1]])
+    assert sorted(sum(found, [])) == sorted(headers)
+    return found
+
+
 def compiles(words: list[str], code: str = "") -> bool:
     result = subprocess.run(words, input=code, capture_output=True, text=True)
     sys.stderr.write(result.stderr)
@@ -56,23 +59,25 @@ def compiles(words: list[str], code: str = "") -> bool:
 
 
 def main(compiler: str, files: list[str], scratch: Path) -> bool:
-    is_clang = "clang" in compiler
-
     def stub(base: str) -> Path:
-        return scratch / f"{BASES.index(base)}.hpp"
+        return scratch / f"{PRECOMPILED.index(base)}.hpp"
 
     def precompile(base: str) -> bool:
         stub(base).write_text(f'#include "{Path(base).resolve()}"\n')
-        more = ["-fpch-instantiate-templates"] if is_clang else []
+        more = ["-fpch-instantiate-templates"] if "clang" in compiler else []
         return compiles([compiler, *FLAGS, *more, "-xc++-header", str(stub(base)), "-o", f"{stub(base)}.gch"])
 
-    def check(file: str) -> bool:
-        start = [f"-include{stub(base)}" for base in BASES if base in included_by(file)][:1]
-        flags = start if file.startswith("include/") else PROGRAM_FLAGS
-        return compiles([compiler, *FLAGS, *flags, "-fsyntax-only", "-xc++", "-"], f'#include "{file}"\n')
+    def check(chain: list[str]) -> bool:
+        flags = PROGRAM_FLAGS
+        if chain[0] in headers:
+            flags = [f"-include{stub(base)}"] if (base := base_of(chain[0])) else []
+        code = "".join(f'#include "{file}"\n' for file in chain)
+        return compiles([compiler, *FLAGS, *flags, "-fsyntax-only", "-xc++", "-"], code)
 
+    headers = [file for file in files if file.startswith("include/")]
+    units = [[file] for file in files if file not in headers] + chains(headers)
     with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
-        return all(list(pool.map(precompile, BASES))) and all(list(pool.map(check, files)))
+        return all(list(pool.map(precompile, PRECOMPILED))) and all(list(pool.map(check, units)))
 
 
 if __name__ == "__main__":

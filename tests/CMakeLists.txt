@@ -22,6 +22,9 @@ target_link_libraries(per_gpu PRIVATE trainspec::task)
 add_executable(self_launching programs/self_launching.cpp)
 target_link_libraries(self_launching PRIVATE trainspec::trainspec)
 
+add_executable(fitting programs/fitting.cpp)
+target_link_libraries(fitting PRIVATE trainspec::trainspec)
+
 # These pass by compiling, also under the sanitizer that makes GCC's constant evaluation stricter.
 file(GLOB static_sources CONFIGURE_DEPENDS static/*.cpp)
 add_library(static_tests OBJECT ${static_sources})

@@ -4,7 +4,7 @@
 #include <memory>
 #include <ostream>
 
-#include <trainspec/fit/concepts.hpp>
+#include <trainspec/task.hpp>
 
 #include "dataset.hpp"
 #include "hyperparameters.hpp"

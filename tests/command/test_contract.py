@@ -118,3 +118,11 @@ def test_list_shows_jobs_from_all(ts):
     jobs = {platform: ts(*run(platform, "--detach", "--", "true")).out.strip() for platform in FLAGS}
     eventually(lambda: {job["state"] for job in ts.json("list", "--json")} == {"succeeded"})
     assert {job["platform"]: job["id"] for job in ts.json("list", "--json")} == jobs
+
+
+@where_programs_run
+def test_a_sweep_reads_each_trials_metric(ts, platform):
+    script = 'echo "{\\"m\\": ${1#--x=}}" > "$CLOUD_ML_HP_METRIC_FILE"'
+    search = ["--grid", "x=1,2", "--maximize", "m", "--parallel", "2", "--json"]
+    result = ts.json("sweep", *FLAGS[platform], *search, "--", "sh", "-c", script, "sh")
+    assert sorted(trial["value"] for trial in result["trials"]) == [1, 2]

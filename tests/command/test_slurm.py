@@ -277,3 +277,8 @@ def test_for_100_seeded_shapes_the_sites_verdict_is_that_of_sbatch(ts):
         in ts(*check, "--machine", "debug", "--workers", "2", "--ps", "1", status=1).out
     )
     ts(*RUN, "--site", "lab.json", "--machine", "debug", "--accelerator", "a100:1", "--", "true")
+
+
+def test_the_demos_model_goes_through_cloud_fit(ts):
+    ts.program = BUILD / "examples/fashion_mnist/fit"
+    assert float(re.search(r"and ([\d.]+) after", ts("fit", "slurm").out)[1]) >= 0.80

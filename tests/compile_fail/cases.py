@@ -463,3 +463,60 @@ TRAINER_CASES = [
     ),
     (None, "return ts::to_argv(Good{{.{} = 3}});", "epoch", "epochs", "'epoch'"),
 ]
+
+SEARCH_PRELUDE = """#include <trainspec/search.hpp>
+#include <trainspec/spec.hpp>
+namespace ts = trainspec;
+struct Knobs { int depth; double rate; };
+BOOST_HANA_ADAPT_STRUCT(Knobs, depth, rate);
+constexpr auto one = ts::Cluster{}.chief(ts::machine("g2-standard-4").with(ts::Accelerator::l4, 1));
+constexpr auto few = ts::checked<one, ts::sites::vertex.quota(ts::Accelerator::l4, 4)>;
+constexpr auto poor = ts::checked<one, ts::sites::vertex.max_hourly_cost(3.0)>;
+"""
+
+
+def search(setters):
+    return "constexpr auto search = ts::Search<Knobs>()." + setters + "; return search;"
+
+
+SEARCH_CASES = [
+    ("search-range", search('integer("depth", 2, {})'), "1", "2", "the range is empty"),
+    ("search-scale", search('real("rate", {}, 1, ts::Scale::log)'), "0", "0.1", "values above 0"),
+    ("search-name", search('real("rate", 0, 1).discrete("{}", {{1}})'), "rate", "depth", "given twice"),
+    ("search-type", search('real("{}", 0, 1)'), "depth", "rate", "needs a float or a double"),
+    ("search-field", search('real("{}", 0, 1)'), "rat", "rate", "no such field"),
+    ("search-quota", search("parallel({}, few)"), "5", "4", "more accelerators than the quota"),
+    ("search-budget", search("parallel({}, poor)"), "5", "2", "more than the hourly budget"),
+]
+
+FIT_PRELUDE = """#include <trainspec/fit.hpp>
+namespace ts = trainspec;
+struct Data { void save(std::ostream&) const; static Data load(std::istream&); };
+struct Arguments { int epochs; };
+BOOST_HANA_ADAPT_STRUCT(Arguments, epochs);
+struct Model : Data { static Model load(std::istream&); ts::Metrics train_epoch(Data, Arguments, ts::Epoch); };
+"""
+
+FIT_CASES = [
+    (
+        "fit-type",
+        "return ts::cloud_fit({}(), Data(), Arguments(), {{}});",
+        "Data",
+        "Model",
+        "needs Metrics train_epoch",
+    ),
+    (
+        "fit-strategy",
+        "return ts::cloud_fit<ts::Strategy::{}>(Model(), Data(), Arguments(), {{}});",
+        "parameter_server",
+        "mirrored",
+        "multi_worker_mirrored or mirrored",
+    ),
+]
+
+GROUPS = {
+    "launcher": (PRELUDE, CASES),
+    "trainer": (TRAINER_PRELUDE, TRAINER_CASES),
+    "search": (SEARCH_PRELUDE, SEARCH_CASES),
+    "fit": (FIT_PRELUDE, FIT_CASES),
+}

@@ -3,11 +3,10 @@ import subprocess
 
 import pytest
 
-from cases import CASES, PRELUDE, TRAINER_CASES, TRAINER_PRELUDE
+from cases import GROUPS
 from harness import COMPILERS, ROOT, need
 
-GROUPS = [(PRELUDE, CASES), (TRAINER_PRELUDE, TRAINER_CASES)]
-MISTAKES = [pytest.param(prelude, *case, id=case[0]) for prelude, cases in GROUPS for case in cases]
+MISTAKES = [pytest.param(prelude, *case, id=case[0]) for prelude, cases in GROUPS.values() for case in cases]
 
 
 def function(index, code, filling):
@@ -34,7 +33,7 @@ def compile_text(compiler, folder, text):
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
-@pytest.mark.parametrize("prelude, cases", GROUPS, ids=["launcher", "trainer"])
+@pytest.mark.parametrize("prelude, cases", GROUPS.values(), ids=GROUPS)
 def test_every_valid_twin_compiles(compiler, tmp_path, prelude, cases):
     twins = "".join(function(index, code, right) for index, (_, code, _, right, _) in enumerate(cases))
     result = compile_text(compiler, tmp_path, prelude + twins)

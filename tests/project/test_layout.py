@@ -7,7 +7,7 @@ import sys
 from harness import ROOT
 
 sys.path.append(str(ROOT / "tests/compile_fail"))
-from cases import CASES, TRAINER_CASES  # noqa: E402
+from cases import CASES, GROUPS  # noqa: E402
 
 INCLUDE = ROOT / "include/trainspec"
 LAYERS = [
@@ -67,7 +67,7 @@ def test_every_rule_that_stops_a_build_has_a_must_not_compile_case():
         for path in INCLUDE.rglob("*.hpp")
         for rule in re.findall(r'static_assert\([^;]*?"\[([a-z-]+)\] ', path.read_text())
     }
-    assert asserted <= {case[0] for case in CASES + TRAINER_CASES}
+    assert asserted <= {case[0] for _, cases in GROUPS.values() for case in cases}
 
 
 def test_every_other_rule_is_named_in_a_test():

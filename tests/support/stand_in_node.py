@@ -54,11 +54,11 @@ def set_status(pod, phase, state=None, **more):
         assert error.code == 404, error.read()
 
 
-def end_pod(pod, code, reason="Error"):
+def end_pod(pod, code, reason="Error", message=""):
     set_status(
         pod,
         "Failed" if code else "Succeeded",
-        {"terminated": {"exitCode": code, "reason": reason, "finishedAt": now()}},
+        {"terminated": {"exitCode": code, "reason": reason, "message": message, "finishedAt": now()}},
     )
 
 
@@ -105,6 +105,9 @@ class StandInNode:
             for name in pods.keys() - self.processes.keys():
                 words, variables = what_runs(pods[name])
                 variables.update(PATH=os.environ["PATH"], TEST_MARKER=self.ts.marker)
+                for key in [key for key, value in variables.items() if value == "/dev/termination-log"]:
+                    variables[key] = str(self.last_words(pods[name]))
+                self.last_words(pods[name]).touch()
                 self.processes[name] = subprocess.Popen(
                     words,
                     env=variables,
@@ -118,9 +121,12 @@ class StandInNode:
                 if name not in pods and process.poll() is None:
                     os.killpg(process.pid, signal.SIGKILL)
 
+    def last_words(self, pod):
+        return self.ts.folder / "node" / f"{pod['metadata']['name']}.termination"
+
     def attend(self, pod, process):
         set_status(pod, "Running", {"running": {}})
         with (self.ts.folder / "node" / pod["metadata"]["name"]).open("ab", buffering=0) as log:
             for line in process.stdout:
                 log.write(now().encode() + b" " + line)
-        end_pod(pod, process.wait() % 256)
+        end_pod(pod, process.wait() % 256, message=self.last_words(pod).read_text())

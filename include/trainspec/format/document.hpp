@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include <trainspec/detail/numbers.hpp>
 #include <trainspec/format/json_nodes.hpp>
 #include <trainspec/format/yaml_nodes.hpp>
 
