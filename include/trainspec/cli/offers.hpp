@@ -63,7 +63,7 @@ inline std::vector<Offer> offers_at(const Site& site) {
             for (const catalog::AcceleratorFacts& facts : catalog::accelerators) {
                 const Counts allowed =
                     type.accelerator_count == 0 ? allowed_counts(site, type, facts.accelerator) : Counts{};
-                for (int count = 1; allowed.bits >> static_cast<unsigned>(count) != 0 && count != 63; ++count) {
+                for (int count = 1; count != 63; ++count) {
                     if (allowed.has(count)) consider(machine(type.name.view()).with(facts.accelerator, count));
                 }
             }

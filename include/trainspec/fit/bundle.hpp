@@ -93,13 +93,14 @@ public:
         const auto file = part.at("file").as<std::string>();
         if (!rules::is_word(file, "-")) part.at("file").fail("must be a plain name");
         const fs::path path = folder_ / file;
+        std::ifstream in{path, std::ios::binary};
+        if (!in) throw_errno("cannot read ", path.native());
         if (const auto size = part.at("size").as<std::uint64_t>(); fs::file_size(path) != size) {
             throw FormatError{fmt::format("{} has {} bytes, and its manifest says {}: it is truncated or altered",
                                           path.native(), fs::file_size(path), size)};
         }
         if (sha256_of_file(path) != part.at("sha256").as<std::string>())
             throw FormatError{path.native() + " does not match its checksum: it is altered"};
-        std::ifstream in{path, std::ios::binary};
         return Part::load(in);
     }
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <trainspec/fit/bundle.hpp>
@@ -88,6 +89,20 @@ void add_validation(Model& model, const Data& data, Metrics& metrics) {
     }
 }
 
+/// The chief may replace the checkpoint while a slower rank reads it.
+template <class Model>
+std::pair<Bundle, Model> load_latest(const fs::path& saved, const Bundle& assets) {
+    if (!fs::exists(saved / manifest_name)) return {assets, assets.load<Model>("model")};
+    for (;;) {
+        const Bundle checkpoint{saved};
+        try {
+            return {checkpoint, checkpoint.load<Model>("model")};
+        } catch (const std::runtime_error&) {
+            if (Bundle{saved}.manifest().json() == checkpoint.manifest().json()) throw;
+        }
+    }
+}
+
 template <class Model, class Data, class Arguments, class... Callbacks>
 void serve(const std::vector<std::string>& words) {
     const fs::path root = mounted_path(flag_value(words, "--remote_dir"));
@@ -103,9 +118,10 @@ void serve(const std::vector<std::string>& words) {
 
     // By the fit's id, so that other assets in the same folder start afresh.
     const fs::path saved = root / "checkpoint" / id.substr(0, 16);
-    const Bundle start = fs::exists(saved / manifest_name) ? Bundle{saved} : assets;
+    std::pair<Bundle, Model> loaded = load_latest<Model>(saved, assets);
+    const Bundle& start = loaded.first;
+    Model& model = loaded.second;
     const std::vector<LiveCallback<Model>> callbacks = revive<Model, Callbacks...>(start.manifest());
-    auto model = start.load<Model>("model");
     Json history = start.manifest().json().value("history", Json::array());
     bool goes_on = start.manifest().get("goes_on", true);
     const auto training = assets.load<Data>("training");

@@ -85,7 +85,7 @@ private:
         }
         for (const Field* field : known) {
             const Json value = json.value(field->name, Json{});
-            if (!field->is_required() || has_stray || !(value.is_null() || value == Json::array() || value == ""))
+            if (!field->is_required() || has_stray || !(value.is_null() || value == Json::array() || value == Json("")))
                 continue;
             document_.doubtful.insert(fmt::format("{}/{}", pointer, field->name));
             found_.error("field-missing", given.contains(field) ? given.at(field) : document_.spot(pointer),
@@ -164,7 +164,7 @@ private:
 
     Json read_scalar(const Node& node, const Field& field, const std::string& pointer) {
         const std::string& text = node.text;
-        Json value = field_value(field, text);
+        const Json value = field_value(field, text);
         std::string_view placeholder;
         if (field.type == Type::text && field.name != "a label") {
             placeholder = placeholder_in_text(text);

@@ -113,7 +113,7 @@ public:
     }
 
     /// Sends nothing if the object already holds these bytes.
-    Object upload(const fs::path& file, const ObjectPath& target, const Advance& advance) const {
+    [[nodiscard]] Object upload(const fs::path& file, const ObjectPath& target, const Advance& advance) const {
         const Object wanted{target, "", fs::file_size(file), checksum_of(file)};
         std::uint64_t reported = 0;
         const auto reach = [&](std::uint64_t place) {

@@ -53,8 +53,8 @@ inline void upload(const fs::path& from, std::string_view to, const Credentials&
     std::sort(files.begin(), files.end());
     Gauge gauge{monitor, "uploading " + target.uri(), total};
     for (const fs::path& file : files) {
-        storage.upload(file, target / file.lexically_relative(from),
-                       [&gauge](std::uint64_t bytes) { gauge.advance(bytes); });
+        static_cast<void>(storage.upload(file, target / file.lexically_relative(from),
+                                         [&gauge](std::uint64_t bytes) { gauge.advance(bytes); }));
     }
 }
 

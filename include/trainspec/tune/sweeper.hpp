@@ -95,7 +95,7 @@ private:
 
     /// The trials go on while their platform cannot be asked.
     [[nodiscard]] Record look(const std::string& job) {
-        Record record = jobs_.load(job);
+        const Record record = jobs_.load(job);
         for (int failures = 1;; ++failures) {
             try {
                 return client_->refresh(record);

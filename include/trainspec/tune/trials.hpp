@@ -96,6 +96,7 @@ inline std::vector<Trial> plan_trials(const Study& study) {
     for (std::size_t repeats = 0; trials.size() != count && repeats != 100 * count + 1000;) {
         std::vector<Value> values;
         std::vector<std::string> words;
+        words.reserve(study.parameters.size());
         for (const Parameter& parameter : study.parameters) {
             words.push_back(
                 values.emplace_back(value_at(parameter, static_cast<double>(engine() >> 11U) * 0x1p-53, is_random))

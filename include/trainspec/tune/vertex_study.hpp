@@ -15,7 +15,7 @@ inline constexpr std::string_view google_scales[] = {"UNIT_LINEAR_SCALE", "UNIT_
 
 inline Json parameter_spec(const Parameter& parameter) {
     Json spec = {{"parameterId", parameter.name}};
-    std::vector<Json> values;
+    Json values = Json::array();
     const bool is_numeric = parameter.kind == Kind::real || parameter.kind == Kind::discrete;
     for (const Value& value : parameter.values) values.push_back(is_numeric ? value.json : Json(value.word));
     if (parameter.is_range()) {

@@ -106,7 +106,7 @@ private:
 
     Record advance(const Record& known, bool is_cancelled) {
         const Descriptor turn = take_turn(known);
-        const Record record = store_.load(known.id);
+        Record record = store_.load(known.id);  // NOLINT(misc-const-correctness): it may be moved out.
         if (record.status.finished()) return record;
         // The outcome is written before anything is deleted, so that a failure in between loses neither.
         const fs::path outcome = store_.folder(record.id) / "outcome.json";

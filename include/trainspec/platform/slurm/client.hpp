@@ -65,8 +65,7 @@ public:
             fresh.details["job_id"] = row->id;
             fresh.status = status_of(row->state, row->reason, store_.folder(record.id));
         } else if (record.details.contains("job_id") || !is_young(record)) {
-            const Record stored = store_.load(record.id);
-            if (stored.status.finished()) return stored;
+            if (Record stored = store_.load(record.id); stored.status.finished()) return stored;
             fresh.status = status_of_forgotten(store_.folder(record.id));
         }
         return store_.keep(record, std::move(fresh));
