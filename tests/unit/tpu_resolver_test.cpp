@@ -33,6 +33,7 @@ public:
     /// The replies come in turn, and the last one for ever. A number is an HTTP status, and null is 404.
     explicit FakeGoogle(std::deque<json> replies, json metadata = json::object())
         : replies_(std::move(replies)), metadata_(std::move(metadata)) {
+        server_.set_keep_alive_max_count(1);  // Stopping would wait for an open connection.
         server_.Get(
             ".*", [this](const httplib::Request& request, httplib::Response& response) { answer(request, response); });
         const std::string host = "127.0.0.1:" + std::to_string(server_.bind_to_any_port("127.0.0.1"));

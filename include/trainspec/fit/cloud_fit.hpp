@@ -85,11 +85,11 @@ FitHandle<Model> start([[maybe_unused]] const Model& model, [[maybe_unused]] con
                        [[maybe_unused]] const Data* validation, [[maybe_unused]] const Arguments& arguments,
                        const FitOptions& options, [[maybe_unused]] const Callbacks&... callbacks) {
     Json typed;
-    Json described = Json::array();
+    Json described;
     std::function<void(BundleWriter&)> add_parts;
     if constexpr (types_suit<Model, Data, Arguments, Callbacks...>()) {
         typed = args_to_json(arguments);
-        (described.push_back(describe_callback(callbacks)), ...);
+        described = std::vector<Json>{Json(describe_callback(callbacks))...};
         add_parts = [&](BundleWriter& assets) {
             assets.add("model", model);
             assets.add("training", training);

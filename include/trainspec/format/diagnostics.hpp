@@ -34,7 +34,7 @@ struct Diagnostic {
 /// A problem after which the file cannot be read on.
 class Unreadable : public FormatError {
 public:
-    /// `text` is "[rule-id] message".
+    /// `text` is `[rule-id] message`.
     Unreadable(Spot where, const std::string& text) : FormatError{text}, spot{where} {}
 
     [[nodiscard]] Diagnostic diagnostic() const {

@@ -22,7 +22,7 @@ inline std::string shown(std::string_view text) {
     return std::string{message.view()};
 }
 
-/// The problem that was thrown as "[rule-id] message", as a checked literal does.
+/// The problem that was thrown as `[rule-id] message`, as a checked literal does.
 inline Problem problem_from(const std::exception& error) {
     const std::string_view text = error.what();
     const std::size_t end = text.find("] ");
