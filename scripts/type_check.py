@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compiles each file alone, with warnings as errors: type_check.py COMPILER FILE...
+"""Checks each header alone, and then all together, with warnings as errors: type_check.py COMPILER HEADER...
 
 To save time, a header may follow others, precompiled or not, but only ones that it includes anyway. So a missing
 include still shows.
@@ -15,7 +15,6 @@ import tempfile
 from pathlib import Path
 
 FLAGS = "-std=c++20 -Wall -Wextra -Wconversion -Wpedantic -Wshadow -Werror -Winvalid-pch -Iinclude".split()
-PROGRAM_FLAGS = ["-DTRAINSPEC_COMPILED_MAIN", '-DTRAINER="train"']
 PRECOMPILED = [f"include/trainspec/{name}.hpp" for name in ("cli/verb", "format/job_json", "detail/json")]
 
 
@@ -58,26 +57,39 @@ def compiles(words: list[str], code: str = "") -> bool:
     return result.returncode == 0
 
 
+def parses(words: list[str], code: str) -> bool:
+    """Stops the compiler at the end of the text, before it instantiates the same functions yet again."""
+    code += 'static_assert(false, "the end");'
+    result = subprocess.run([*words, "-Wfatal-errors"], input=code, capture_output=True, text=True)
+    if re.search(r"^<stdin>:[\d:]+ (fatal )?error: static assertion failed: the end$", result.stderr, re.MULTILINE):
+        return len(re.findall(r" error: ", result.stderr)) == 1
+    sys.stderr.write(result.stderr)
+    return False
+
+
+def including(files: list[str]) -> str:
+    return "".join(f'#include "{file}"\n' for file in files)
+
+
 def main(compiler: str, files: list[str], scratch: Path) -> bool:
+    check = [compiler, *FLAGS, "-fsyntax-only", "-xc++", "-"]
+
     def stub(base: str) -> Path:
         return scratch / f"{PRECOMPILED.index(base)}.hpp"
 
     def precompile(base: str) -> bool:
-        stub(base).write_text(f'#include "{Path(base).resolve()}"\n')
-        more = ["-fpch-instantiate-templates"] if "clang" in compiler else []
-        return compiles([compiler, *FLAGS, *more, "-xc++-header", str(stub(base)), "-o", f"{stub(base)}.gch"])
+        stub(base).write_text(including([str(Path(base).resolve())]))
+        return compiles([compiler, *FLAGS, "-xc++-header", str(stub(base)), "-o", f"{stub(base)}.gch"])
 
-    def check(chain: list[str]) -> bool:
-        flags = PROGRAM_FLAGS
-        if chain[0] in headers:
-            flags = [f"-include{stub(base)}"] if (base := base_of(chain[0])) else []
-        code = "".join(f'#include "{file}"\n' for file in chain)
-        return compiles([compiler, *FLAGS, *flags, "-fsyntax-only", "-xc++", "-"], code)
+    def alone(chain: list[str]) -> bool:
+        base = base_of(chain[0])
+        return parses([*check, f"-include{stub(base)}"] if base else check, including(chain))
 
-    headers = [file for file in files if file.startswith("include/")]
-    units = [[file] for file in files if file not in headers] + chains(headers)
     with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
-        return all(list(pool.map(precompile, PRECOMPILED))) and all(list(pool.map(check, units)))
+        together = pool.submit(compiles, check, including(files))
+        return all(list(pool.map(precompile, PRECOMPILED))) and all(
+            [*pool.map(alone, chains(files)), together.result()]
+        )
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE trainspec::trainspec Catch2::Catch2WithMain rapidcheck PkgConfig::httplib)
 target_include_directories(unit_tests PRIVATE support)
+set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
 
 add_executable(per_gpu programs/per_gpu.cpp)
 target_link_libraries(per_gpu PRIVATE trainspec::task)
@@ -43,3 +44,6 @@ foreach(script IN LISTS scripts)
   add_test(NAME ${name} COMMAND ${PYTEST} ${script} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}" TIMEOUT 900)
 endforeach()
+
+# The longest start first.
+set_tests_properties(package.consumers compile_fail.errors command.slurm PROPERTIES COST 100)
