@@ -91,6 +91,14 @@ def test_a_site_file_of_version_1_opens_and_cannot_lift_a_jobs_own_limits(ts):
     assert "[quota]" in ts(*site, job, status=1).out
 
 
+@pytest.mark.parametrize("name, message", [("", "must not be empty"), ("a\nb", "must be one line")])
+def test_a_machine_in_a_site_file_has_a_printable_name(ts, name, message):
+    site = json.loads((ROOT / "tests/data/site-1.json").read_text())
+    site["machines"][0]["name"] = name
+    ts.write({"site.json": json.dumps(site)})
+    assert f"machines[0].name {message}" in ts("machines", "--site", "site.json", status=2).err
+
+
 def test_every_option_survives_a_job_file(ts):
     words = [
         "--partition=a",

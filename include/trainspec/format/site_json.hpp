@@ -126,7 +126,8 @@ private:
     }
 
     Name keep_name(const JsonReader& row) {
-        return std::string_view{names_.emplace_back(row.at("name").as<std::string>())};
+        if (row.at("name").as<std::string>().empty()) row.at("name").fail("must not be empty");
+        return std::string_view{keep_text(row, "name")};
     }
 
     const char* keep_text(const JsonReader& row, std::string_view key) {
