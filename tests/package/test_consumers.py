@@ -61,7 +61,9 @@ def test_spec_needs_only_boost(project, prefix):
 def test_fetch_content(project, tmp_path):
     need("git")
     origin = tmp_path / "origin"
-    shutil.copytree(ROOT, origin, ignore=shutil.ignore_patterns(".git", "build*"))
+    for folder in ("cmake", "include", "tools"):
+        shutil.copytree(ROOT / folder, origin / folder)
+    shutil.copy(ROOT / "CMakeLists.txt", origin)
     for words in (
         ["init", "-b", "main"],
         ["add", "."],
