@@ -38,12 +38,21 @@ set(test_environment TRAINSPEC_SHARED_DIR=${TRAINSPEC_SHARED_DIR} TRAINSPEC_BUIL
 add_test(NAME unit COMMAND unit_tests)
 set_tests_properties(unit PROPERTIES ENVIRONMENT "${test_environment}" TIMEOUT 300)
 
+function(add_pytest name)
+  add_test(NAME ${name} COMMAND ${PYTEST} ${ARGN} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}" TIMEOUT 900)
+endfunction()
+
+add_pytest(compile_fail.gcc compile_fail -k "not clang")
+add_pytest(compile_fail.clang compile_fail -k clang)
+
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+list(FILTER scripts EXCLUDE REGEX "^compile_fail/")
 foreach(script IN LISTS scripts)
   string(REGEX REPLACE "/test_(.*)\\.py" ".\\1" name ${script})
-  add_test(NAME ${name} COMMAND ${PYTEST} ${script} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}" TIMEOUT 900)
+  add_pytest(${name} ${script})
 endforeach()
 
 # The longest start first.
-set_tests_properties(package.consumers compile_fail.errors command.slurm PROPERTIES COST 100)
+set_tests_properties(compile_fail.gcc compile_fail.clang package.consumers command.slurm project.layout
+                     PROPERTIES COST 100)

@@ -124,6 +124,23 @@ def test_a_sweep_of_version_1_goes_on(ts):
     assert result["best"] == {"x": 3} and len(ts.json("list", "--json")) == 2
 
 
+def test_a_tuning_file_is_swept_locally(ts):
+    container = {"imageUri": "i", "command": ["sh", "-c", REPORT, "sh"]}
+    job = {
+        "displayName": "tune",
+        "maxTrialCount": 3,
+        "parallelTrialCount": 2,
+        "studySpec": {
+            "metrics": [{"metricId": "m", "goal": "MINIMIZE"}],
+            "parameters": [{"parameterId": "x", "integerValueSpec": {"minValue": 4, "maxValue": 6}}],
+        },
+        "trialJobSpec": {
+            "workerPoolSpecs": [{"machineSpec": {"machineType": "n1-standard-4"}, "containerSpec": container}]
+        },
+    }
+    assert ts.json("sweep", "-", "--json", stdin=json.dumps(job).encode())["best"] == {"x": 4}
+
+
 def test_the_tuning_request(ts):
     shared("google/api")
     request = ts.json(*sweep("", *VERTEX, *SPACE, "--trials", "9", "--parallel", "2", "--dry-run"))
