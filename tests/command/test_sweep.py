@@ -70,6 +70,7 @@ def test_scales(ts, scale, median):
         (["--real", "x=2:1", "--trials", "1"], "[search-range]"),
         (["--real", "x=0:1:log", "--trials", "1"], "[search-scale]"),
         (["--grid", "x=1", "--grid", "x=2"], "[search-name]"),
+        (["--grid", "x=1,1"], "[search-values]"),
         (["--real", "x=0:1"], "[search-missing]"),
         (["--integer", "x=1:1000000"], "[search-trials]"),
         (["--integer", "x=0.5:2"], "NAME=MIN:MAX"),

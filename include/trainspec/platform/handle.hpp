@@ -86,7 +86,7 @@ inline JobHandle run(const Job& job, Platform platform, const Progress& progress
 /// digest, for `image`. Throws `InvalidSpec`, `ToolError` or `GoogleError`.
 [[nodiscard]] inline std::string build_image(const Job& job, const Progress& progress = to_standard_error) {
     return detail::images::build(job, detail::settings_of(job), Credentials::from_environment(),
-                                 {{progress}, {detail::Store{}.root()}})
+                                 detail::workshop_of({.monitor = {progress}}, detail::Store{}))
         .image;
 }
 

@@ -135,10 +135,7 @@ public:
         Axis axis = listed(field, Kind::categorical, values.size());
         for (std::size_t i = 0; i != values.size(); ++i) {
             axis.words[i] = values.begin()[i];
-            for (std::size_t j = 0; j != i; ++j) {
-                if (axis.words[j] == axis.words[i])
-                    detail::refuse("[search-values] a value is given twice; keep one", field);
-            }
+            for (std::size_t j = 0; j != i; ++j) detail::rules::search_value(field, axis.words[j] == axis.words[i]);
         }
         return with(axis);
     }

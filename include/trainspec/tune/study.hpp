@@ -68,6 +68,12 @@ inline Study study_of(const Outline& outline) {
     return study;
 }
 
+inline Json write_values(const std::vector<Value>& values) {
+    Json json = Json::array();
+    for (const Value& value : values) json.push_back({{"value", value.json}, {"word", value.word}});
+    return json;
+}
+
 inline Json write_study(const Study& study) {
     Json json = {{"metric", study.metric},
                  {"maximize", study.maximizes},
@@ -78,11 +84,10 @@ inline Json write_study(const Study& study) {
                  {"early_stopping", study.stops_early},
                  {"parameters", Json::array()}};
     for (const Parameter& parameter : study.parameters) {
-        Json& row = json["parameters"].emplace_back(Json{{"name", parameter.name},
-                                                         {"kind", kind_names[static_cast<int>(parameter.kind)]},
-                                                         {"scale", scale_names[static_cast<int>(parameter.scale)]}});
-        for (const Value& value : parameter.values)
-            row["values"].push_back({{"value", value.json}, {"word", value.word}});
+        json["parameters"].push_back({{"name", parameter.name},
+                                      {"kind", kind_names[static_cast<int>(parameter.kind)]},
+                                      {"scale", scale_names[static_cast<int>(parameter.scale)]},
+                                      {"values", write_values(parameter.values)}});
     }
     return json;
 }

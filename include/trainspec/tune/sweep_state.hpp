@@ -30,13 +30,13 @@ struct SweepState {
 inline Json write_sweep(const SweepState& sweep) {
     Json trials = Json::array();
     for (const Trial& trial : sweep.trials) {
-        Json& row = trials.emplace_back(Json{{"number", trial.number},
-                                             {"job", trial.job},
-                                             {"attempts", trial.attempts},
-                                             {"state", to_string(trial.status.state)},
-                                             {"message", trial.status.message},
-                                             {"metric", trial.metric ? Json(*trial.metric) : Json{}}});
-        for (const Value& value : trial.values) row["values"].push_back({{"value", value.json}, {"word", value.word}});
+        trials.push_back({{"number", trial.number},
+                          {"job", trial.job},
+                          {"attempts", trial.attempts},
+                          {"state", to_string(trial.status.state)},
+                          {"message", trial.status.message},
+                          {"metric", trial.metric ? Json(*trial.metric) : Json{}},
+                          {"values", write_values(trial.values)}});
     }
     return {{"format", sweep_format},
             {"version", sweep_version},

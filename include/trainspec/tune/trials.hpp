@@ -46,11 +46,9 @@ inline void check_parameter(const Parameter& parameter, Algorithm algorithm) {
     if (parameter.is_range()) rules::search_range(parameter.name, parameter.least(), parameter.most());
     if (parameter.scale != Scale::linear) rules::search_scale(parameter.name, parameter.least());
     if (algorithm == Algorithm::grid) rules::search_grid(parameter.name, parameter.kind == Kind::real);
+    if (parameter.is_range()) return;
     std::set<Json> seen;
-    for (const Value& value : parameter.values) {
-        if (!parameter.is_range() && !seen.insert(value.json).second)
-            refuse("[search-values] a value is given twice; keep one", parameter.name);
-    }
+    for (const Value& value : parameter.values) rules::search_value(parameter.name, !seen.insert(value.json).second);
 }
 
 /// Returns how many trials there are to be. Throws `InvalidSpec`.

@@ -30,6 +30,10 @@ constexpr void search_order(std::string_view name, double previous, double next)
         refuse("[search-values] discrete values ascend; sort them, each once", name);
 }
 
+constexpr void search_value(std::string_view name, bool is_taken) {
+    if (is_taken) refuse("[search-values] a value is given twice; keep one", name);
+}
+
 constexpr void search_grid(std::string_view name, bool is_real) {
     if (is_real) refuse("[search-values] a grid cannot cover a range of reals; list discrete values", name);
 }
