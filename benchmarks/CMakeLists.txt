@@ -1,2 +1,2 @@
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
-add_custom_target(benchmark COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/compile_time.py USES_TERMINAL)
+add_executable(two_pools EXCLUDE_FROM_ALL two_pools.cpp)
+target_link_libraries(two_pools PRIVATE trainspec::task)

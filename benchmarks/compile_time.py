@@ -1,22 +1,15 @@
-#!/usr/bin/env python3
-"""Times a file with spec.hpp, checked shapes and a job against one that only includes fmt/format.h.
+"""What a user's build pays."""
 
-The two files are compiled in turn, so that both meet the same load. A figure is the median of those pairs' ratios of
-processor time. Constexpr limits are the compilers' defaults.
-"""
-
-import argparse
 import itertools
 import os
-import shutil
-import statistics
-import subprocess
-import sys
-import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
-INCLUDE = Path(__file__).resolve().parent.parent / "include"
-TARGET = 1.5
+from measure import Comparison, Row, Setting, Words, compare, peak_megabytes, run
+
+ROOT = Path(__file__).resolve().parent.parent
+COMPILERS = {"GCC": "g++", "Clang": "clang++-16"}
+LIBRARIES = ["-lfmt", "-lcurl", "-lcrypto", "-larchive", "-lyaml"]
 
 # By name with built-in and with attached GPUs, without GPUs, and by resources, from all over the catalog.
 MACHINES = [
@@ -52,36 +45,29 @@ def launcher(shapes: int) -> str:
     return "\n".join(lines) + JOB
 
 
-def seconds_to_compile(compiler: str, source: Path) -> float:
-    process = subprocess.Popen([compiler, "-std=c++20", f"-I{INCLUDE}", "-c", str(source), "-o", os.devnull])
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        sys.exit(f"{compiler} could not compile {source}")
-    return float(usage.ru_utime + usage.ru_stime)
+def compiling(compiler: str, name: str, text: str) -> Words:
+    Path(name).write_text(text)
+    return [compiler, "-std=c++20", f"-I{ROOT}/include", "-c", name, "-o", os.devnull]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("compilers", nargs="*", default=[c for c in ("g++", "clang++-16") if shutil.which(c)])
-    parser.add_argument("--shapes", type=int, default=100)
-    parser.add_argument("--pairs", type=int, default=21)
-    options = parser.parse_args()
-
-    print("| Compiler | fmt/format.h | trainspec | Ratio | Target |\n|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        baseline, subject = Path(folder, "baseline.cpp"), Path(folder, "subject.cpp")
-        baseline.write_text("#include <fmt/format.h>\n")
-        subject.write_text(launcher(options.shapes))
-        for compiler in options.compilers:
-            pairs = [
-                (seconds_to_compile(compiler, baseline), seconds_to_compile(compiler, subject))
-                for _ in range(options.pairs)
-            ]
-            theirs, ours = (statistics.median(column) for column in zip(*pairs))
-            ratio = statistics.median(b / a for a, b in pairs)
-            print(f"| {compiler} | {theirs:.2f} s | {ours:.2f} s | {ratio:.2f} | at most {TARGET} |")
+def by_processor(ours: Words, theirs: Words, pairs: int) -> Comparison:
+    return compare(lambda: run(ours).processor_seconds, lambda: run(theirs).processor_seconds, pairs)
 
 
-if __name__ == "__main__":
-    main()
+def shapes(_: Setting) -> Iterator[Row]:
+    for name, compiler in COMPILERS.items():
+        fmt = compiling(compiler, "fmt.cpp", "#include <fmt/format.h>\n")
+        few = compiling(compiler, "few.cpp", launcher(100))
+        many = compiling(compiler, "many.cpp", launcher(1000))
+        yield Row(f"Compile 100 shapes and a job, {name}", "`fmt/format.h`", by_processor(few, fmt, 21), 1.2)
+        yield Row(f"Compile 1,000 shapes, {name}", "100 shapes", by_processor(many, few, 7), 2.5)
+        memory = compare(lambda: peak_megabytes(many), lambda: peak_megabytes(few), 1)
+        yield Row("The same, in memory", "100 shapes", memory, 2.5, "MB")
+
+
+def rebuild(setting: Setting) -> Iterator[Row]:
+    for name, compiler in COMPILERS.items():
+        json = compiling(compiler, "json.cpp", "#include <nlohmann/json.hpp>\n")
+        inputs = [ROOT / "examples/first/launch.cpp", setting.build / "libtrainspec_main.a"]
+        ours: Words = [compiler, "-std=c++20", f"-I{ROOT}/include", "-DTRAINSPEC_COMPILED_MAIN", *inputs, *LIBRARIES]
+        yield Row(f"Compile and link a launcher, {name}", "`nlohmann/json.hpp`", by_processor(ours, json, 7), 1.5)

@@ -1,4 +1,4 @@
-# Shared by scripts/demo, scripts/test and .ci/run, which source it from the top of the checkout.
+# Shared by the other scripts and .ci/run, which source it from the top of the checkout.
 
 build_dir=${TRAINSPEC_BUILD_DIR:-build}
 
@@ -20,12 +20,34 @@ install_packages() {
     "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install --yes --quiet=2 --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Installs what the build needs, and generates it.
-configure() {
-    install_packages g++ cmake ninja-build python3-pytest python3-crcmod python3-yaml libboost-dev libfmt-dev nlohmann-json3-dev libcli11-dev \
-        libcurl4-openssl-dev libssl-dev libarchive-dev libyaml-dev \
+# install_conda_packages PREFIX NAME...: makes that folder from conda-forge's packages, unless it is there.
+install_conda_packages() {
+    [[ -e $1/conda-meta/history ]] || micromamba create --yes --quiet --channel conda-forge --prefix "$@"
+}
+
+# Installs what the library, its examples and its tests are built with.
+install_dependencies() {
+    install_packages g++ cmake ninja-build python3-pytest python3-crcmod python3-yaml libboost-dev libfmt-dev \
+        nlohmann-json3-dev libcli11-dev libcurl4-openssl-dev libssl-dev libarchive-dev libyaml-dev \
         libcpp-httplib-dev pkgconf catch2 librapidcheck-dev libgloo-dev zlib1g-dev dataset-fashion-mnist
+}
+
+# configure [CMAKE_ARGUMENT...]: installs those, and generates the build.
+configure() {
+    install_dependencies
     local generator=(-G Ninja)
     [[ ! -e $build_dir/CMakeCache.txt ]] || generator=()
-    cmake -S . -B "$build_dir" "${generator[@]}" --log-level=WARNING -DBUILD_TESTING=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+    cmake -S . -B "$build_dir" "${generator[@]}" --log-level=WARNING -DBUILD_TESTING=ON \
+        -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "$@"
+}
+
+# build_and_test [CTEST_ARGUMENT...]
+build_and_test() {
+    cmake --build "$build_dir" --parallel "$(nproc)" || return
+    local status=0
+    # One more than there are cores, since many tests wait for a scheduler.
+    ctest --test-dir "$build_dir" --parallel "$(($(nproc) + 1))" --output-on-failure --no-tests=error "$@" || status=$?
+    # ctest hides what a passing test printed, and a skipped check must not go unseen.
+    grep --no-filename '^SKIPPED' "$build_dir/Testing/Temporary/LastTest.log" | sort --unique || true
+    return $status
 }

@@ -1,7 +1,11 @@
 find_package(Catch2 CONFIG REQUIRED)
 find_package(rapidcheck CONFIG REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+find_package(httplib CONFIG QUIET)
+if(NOT TARGET httplib::httplib) # Debian's has no CMake package.
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+  add_library(httplib::httplib ALIAS PkgConfig::httplib)
+endif()
 find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 
 set(TRAINSPEC_SHARED_DIR ${PROJECT_SOURCE_DIR}/../shared
@@ -13,7 +17,7 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE trainspec::trainspec Catch2::Catch2WithMain rapidcheck PkgConfig::httplib)
+target_link_libraries(unit_tests PRIVATE trainspec::trainspec Catch2::Catch2WithMain rapidcheck httplib::httplib)
 target_include_directories(unit_tests PRIVATE support)
 set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
 
@@ -43,8 +47,13 @@ function(add_pytest name)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}" TIMEOUT 900)
 endfunction()
 
-add_pytest(compile_fail.gcc compile_fail -k "not clang")
-add_pytest(compile_fail.clang compile_fail -k clang)
+set(TRAINSPEC_TESTED_COMPILERS g++ clang++-16 CACHE STRING "The compilers whose error messages are tested")
+foreach(compiler IN LISTS TRAINSPEC_TESTED_COMPILERS)
+  cmake_path(GET compiler FILENAME name)
+  add_pytest(compile_fail.${name} compile_fail)
+  set_tests_properties(compile_fail.${name} PROPERTIES ENVIRONMENT "${test_environment};TRAINSPEC_COMPILERS=${compiler}"
+                                                       COST 100)
+endforeach()
 
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
 list(FILTER scripts EXCLUDE REGEX "^compile_fail/")
@@ -54,5 +63,4 @@ foreach(script IN LISTS scripts)
 endforeach()
 
 # The longest start first.
-set_tests_properties(compile_fail.gcc compile_fail.clang package.consumers command.slurm project.layout
-                     PROPERTIES COST 100)
+set_tests_properties(package.consumers command.slurm project.layout PROPERTIES COST 100)

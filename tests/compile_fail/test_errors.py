@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 
@@ -6,6 +7,7 @@ import pytest
 from cases import GROUPS
 from harness import COMPILERS, ROOT, need
 
+DEPENDENCIES = [f"-isystem{folder}" for folder in os.environ.get("TRAINSPEC_DEPENDENCIES", "").split()]
 MISTAKES = [pytest.param(prelude, *case, id=case[0]) for prelude, cases in GROUPS.values() for case in cases]
 
 
@@ -24,6 +26,7 @@ def compile_text(compiler, folder, text):
         "-Wconversion",
         "-Werror",
         f"-I{ROOT}/include",
+        *DEPENDENCIES,
         "-fsyntax-only",
         "launch.cpp",
     ]
@@ -32,7 +35,7 @@ def compile_text(compiler, folder, text):
     )
 
 
-@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize("compiler", COMPILERS, ids=os.path.basename)
 @pytest.mark.parametrize("prelude, cases", GROUPS.values(), ids=GROUPS)
 def test_every_valid_twin_compiles(compiler, tmp_path, prelude, cases):
     twins = "".join(function(index, code, right) for index, (_, code, _, right, _) in enumerate(cases))
@@ -40,7 +43,7 @@ def test_every_valid_twin_compiles(compiler, tmp_path, prelude, cases):
     assert result.returncode == 0, result.stderr
 
 
-@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize("compiler", COMPILERS, ids=os.path.basename)
 @pytest.mark.parametrize("prelude, rule, code, wrong, right, words", MISTAKES)
 def test_one_mistake_gives_one_short_error(compiler, tmp_path, prelude, rule, code, wrong, right, words):
     result = compile_text(compiler, tmp_path, prelude + function(0, code, wrong))

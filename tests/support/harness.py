@@ -17,7 +17,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TRAINSPEC_BUILD_DIR", ROOT / "build")).resolve()
 SHARED = Path(os.environ.get("TRAINSPEC_SHARED_DIR", ROOT.parent / "shared"))
 TRAINSPEC = BUILD / "trainspec"
-COMPILERS = ["g++", "clang++-16"]
+COMPILERS = os.environ.get("TRAINSPEC_COMPILERS", "g++ clang++-16").split()
+SANITIZER_OPTIONS = {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
 SLURM = ["slurmctld", "slurmd", "munged"]
 KUBERNETES = ["kube-apiserver", "kube-controller-manager", "etcd", "kubectl", "openssl", "curl"]
 AWKWARD = [
@@ -131,6 +132,7 @@ class Command:
             # Nothing listens there, so no test can reach Google by a default.
             "TRAINSPEC_GOOGLE_ENDPOINT": "http://127.0.0.1:9",
             "GCE_METADATA_HOST": "127.0.0.1:9",
+            **SANITIZER_OPTIONS,
             **{name: os.environ[name] for name in BED_VARIABLES if IN_BED and name in os.environ},
         }
 

@@ -8,6 +8,7 @@
 
 #include <trainspec/cli/diagnostic_text.hpp>
 #include <trainspec/detail/http.hpp>
+#include <trainspec/detail/join.hpp>
 #include <trainspec/version.hpp>
 
 // check's reports for programs to read.

@@ -8,6 +8,7 @@
 #include <trainspec/cli/job_input.hpp>
 #include <trainspec/cli/search_flags.hpp>
 #include <trainspec/cli/sweep_formats.hpp>
+#include <trainspec/detail/join.hpp>
 #include <trainspec/task/processes.hpp>
 #include <trainspec/tune/sweeper.hpp>
 

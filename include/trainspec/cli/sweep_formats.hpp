@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include <trainspec/detail/join.hpp>
 #include <trainspec/format/cpp_text.hpp>
 #include <trainspec/tune/sweep_state.hpp>
 

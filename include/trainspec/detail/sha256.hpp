@@ -9,6 +9,7 @@
 #include <openssl/evp.h>
 
 #include <trainspec/detail/files.hpp>
+#include <trainspec/detail/join.hpp>
 
 namespace trainspec::detail {
 

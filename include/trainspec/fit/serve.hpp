@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include <trainspec/detail/join.hpp>
 #include <trainspec/fit/bundle.hpp>
 #include <trainspec/fit/early_stopping.hpp>
 #include <trainspec/task/metrics.hpp>

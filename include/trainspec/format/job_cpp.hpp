@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include <trainspec/detail/join.hpp>
 #include <trainspec/format/job_json.hpp>
 #include <trainspec/format/site_cpp.hpp>
 

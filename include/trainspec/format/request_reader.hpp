@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <trainspec/detail/join.hpp>
 #include <trainspec/format/document.hpp>
 #include <trainspec/format/field_values.hpp>
 

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include <trainspec/detail/join.hpp>
 #include <trainspec/format/cpp_text.hpp>
 #include <trainspec/format/site_json.hpp>
 

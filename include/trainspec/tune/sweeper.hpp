@@ -7,6 +7,7 @@
 #include <thread>
 #include <utility>
 
+#include <trainspec/detail/join.hpp>
 #include <trainspec/detail/sha256.hpp>
 #include <trainspec/platform/backends.hpp>
 #include <trainspec/tune/metric_file.hpp>

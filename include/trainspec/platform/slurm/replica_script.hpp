@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include <trainspec/detail/join.hpp>
 #include <trainspec/platform/slurm/rules.hpp>
 
 // What each of srun's tasks runs. Users' text stands here and not on srun's command line, where a lone colon would

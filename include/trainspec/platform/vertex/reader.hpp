@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <trainspec/detail/join.hpp>
 #include <trainspec/format/request_reader.hpp>
 #include <trainspec/format/study_rules.hpp>
 #include <trainspec/platform/option_reader.hpp>

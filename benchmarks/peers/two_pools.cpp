@@ -1,0 +1,36 @@
+// The same job with google-cloud-cpp's request types. It makes no client and calls nothing.
+
+#include <cstdlib>
+#include <string>
+
+#include <google/cloud/aiplatform/v1/custom_job.pb.h>
+#include <google/protobuf/util/json_util.h>
+
+#include "../repeat.hpp"
+
+namespace ai = google::cloud::aiplatform::v1;
+
+static std::string request(int workers) {
+    ai::CustomJob job;
+    job.set_display_name("mnist");
+    (*job.mutable_labels())["team"] = "vision";
+    job.mutable_job_spec()->mutable_scheduling()->mutable_timeout()->set_seconds(7200);
+    for (const int replicas : {1, workers}) {
+        ai::WorkerPoolSpec& pool = *job.mutable_job_spec()->add_worker_pool_specs();
+        pool.set_replica_count(replicas);
+        pool.mutable_machine_spec()->set_machine_type("g2-standard-24");
+        pool.mutable_machine_spec()->set_accelerator_type(ai::NVIDIA_L4);
+        pool.mutable_machine_spec()->set_accelerator_count(2);
+        ai::ContainerSpec& container = *pool.mutable_container_spec();
+        container.set_image_uri("example.com/team/trainer:1");
+        for (const char* word : {"/app/train", "--epochs", "3"}) container.add_command(word);
+        ai::EnvVar& variable = *container.add_env();
+        variable.set_name("MODE");
+        variable.set_value("fast");
+    }
+    std::string json;
+    if (!google::protobuf::util::MessageToJsonString(job, &json).ok()) std::abort();
+    return json;
+}
+
+int main(int argc, char** argv) { return print_or_time(argc, argv, request); }

@@ -1,0 +1,41 @@
+"""Prints the table of docs/benchmarks.md. scripts/benchmark builds what it needs, and calls it."""
+
+import argparse
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from compile_time import rebuild, shapes
+from launching import local, request, slurm
+from measure import Setting
+from scaling import logs, tenfold
+
+GROUPS = {group.__name__: group for group in (shapes, rebuild, request, slurm, local, logs, tenfold)}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="trainspec's build folder")
+    parser.add_argument("peers", type=Path, help="the conda environment with the peers")
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"only these of {', '.join(GROUPS)}")
+    options = parser.parse_args()
+    if unknown := set(options.groups) - set(GROUPS):
+        parser.error(f"there is no group {unknown.pop()}; the groups are {', '.join(GROUPS)}")
+
+    print("| Work | trainspec | Against | Takes | Ratio | Target |\n|---|---|---|---|---|---|")
+    all_hold = True
+    # Beside the build and not in /tmp, which may be in memory.
+    with tempfile.TemporaryDirectory(dir=options.build.resolve()) as scratch:
+        setting = Setting(options.build.resolve(), options.peers.resolve())
+        os.chdir(scratch)
+        os.environ.update(HOME=scratch, TRAINSPEC_STATE_DIR=f"{scratch}/state")
+        for name in options.groups or GROUPS:
+            for row in GROUPS[name](setting):
+                print(row, flush=True)
+                all_hold = all_hold and row.holds
+    return 0 if all_hold else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
