@@ -167,6 +167,14 @@ def test_one_mistake_is_one_problem_at_its_place(ts, text, old, new, place, said
     assert problem.startswith(place) and said in problem
 
 
+@pytest.mark.parametrize("key", ["trainingInput", "jobSpec", "trialJobSpec"])
+@pytest.mark.parametrize("verb", ["check", "render", "run", "cost"])
+def test_a_job_that_is_all_placeholder_is_refused(ts, key, verb):
+    study = STUDY[: STUDY.index("trialJobSpec")] if key == "trialJobSpec" else ""
+    result = ts(verb, "-", stdin=f'{study}{key}: "{{{{ job }}}}"'.encode(), status=1)
+    assert "[field-missing] a placeholder stands for the whole job" in result.out + result.err
+
+
 def test_the_rest_is_checked_beside_a_placeholder_and_every_problem_is_told(ts):
     text = (
         POOL.replace("example.com/trainer:1", "IMAGE_URI").replace("Count: 2", "Count: 3")

@@ -147,6 +147,7 @@ def test_the_order_and_asking_by_name(ts):
         ({"RANK": "0", "WORLD_SIZE": "1", "MASTER_PORT": "70000"}, "MASTER_PORT must"),
         ({"RANK": "0", "WORLD_SIZE": "4", "LOCAL_RANK": "2", "LOCAL_WORLD_SIZE": "2"}, "LOCAL_RANK must"),
         ({**STEP, "SLURM_PROCID": "7"}, "SLURM_PROCID must"),
+        ({**STEP, "SLURM_PROCID": "1", "SLURM_NODEID": "3"}, "SLURM_LOCALID is not set"),
         ({**STEP, "SLURM_PROCID": "0", "SLURM_STEP_ID": "x"}, "SLURM_STEP_ID must"),
         ({**STEP, "SLURM_PROCID": "0", "SLURM_JOB_NODELIST": "n[1-"}, "SLURM_JOB_NODELIST: its brackets"),
         (

@@ -112,8 +112,11 @@ inline int dispatch(std::vector<std::string> words, Invocation& invocation) {
     app.require_subcommand(0, 1);
     app.get_formatter()->label("SUBCOMMAND", "VERB");
     std::map<const CLI::App*, std::pair<const Verb*, Action>> actions;
+    // Defining every verb's flags would take longer than most verbs do. Only completion looks at the others'.
+    const std::string asked = words.empty() ? "" : words[0];
     for (const Verb& verb : verbs) {
         CLI::App* flags = app.add_subcommand(verb.name, verb.summary)->group("Verbs");
+        if (asked != verb.name && asked != "completion" && !asked.starts_with('-')) continue;
         flags->add_flag("--json", invocation.console.json, "Print JSON");
         actions[flags] = {&verb, verb.define(*flags, invocation)};
     }

@@ -109,7 +109,12 @@ private:
 
     [[nodiscard]] Verdict judge(const JobDocument& job) const {
         Verdict verdict{&choose_(job.platform), job.found};
-        if (!job.pointer_of) return verdict;  // Too little of it could be read.
+        if (!job.pointer_of) {  // Too little of it could be read.
+            if (!verdict.found.ok()) return verdict;
+            verdict.found.error("field-missing", job.document.spot(""),
+                                "a placeholder stands for the whole job; fill it in");
+            return verdict;
+        }
         const Backend& target = *verdict.backend;
         try {
             Draft draft = job.draft;

@@ -87,8 +87,10 @@ struct Gate {
     }
 };
 
-/// Seeking fixes for the other errors too could pass the compilers' limits on constant evaluation.
+/// Empty if there is none. Seeking fixes for the other errors too could pass the compilers' limits on constant
+/// evaluation.
 constexpr Message first_error(const Cluster& cluster, const Site& site) {
+    if (rules::count_errors(cluster, site) == 0) return {};
     Problem problem;
     Findings found{&problem, 1, site, rules::count_errors};
     rules::find_errors(make_plan(cluster, site), found);
@@ -96,17 +98,6 @@ constexpr Message first_error(const Cluster& cluster, const Site& site) {
     Message message;
     Writer{message} << problem;
     return message;
-}
-
-template <Cluster cluster, Site site>
-constexpr auto* verdict() {
-    // Named, because compilers evaluate an operand again for each warning that they consider.
-    constexpr int errors = rules::count_errors(cluster, site);
-    if constexpr (errors == 0) {
-        return "";
-    } else {
-        return spell<first_error(cluster, site)>();
-    }
 }
 
 /// Throws the errors among the problems, if there are any.
@@ -117,7 +108,7 @@ void throw_errors(const Problems& problems) {
         if (problem.severity() != Severity::error) continue;
         Message line;
         Writer{line} << (lines.empty() ? "" : "\n") << problem;
-        lines += line.view();
+        lines.append(line.chars, line.size);
     }
     if (!lines.empty()) throw InvalidSpec{lines};
 }
@@ -126,7 +117,8 @@ void throw_errors(const Problems& problems) {
 
 /// The cluster, checked by the compiler. If it breaks a rule of the site, the build stops here with one error.
 template <Cluster cluster, Site site = sites::vertex>
-inline constexpr Checked checked = detail::Gate::admit(cluster, site, sizeof *detail::verdict<cluster, site>());
+inline constexpr Checked checked =
+    detail::Gate::admit(cluster, site, sizeof *detail::verdict<detail::first_error(cluster, site)>());
 
 /// The cluster, checked at run time. Throws `InvalidSpec` with every error.
 [[nodiscard]] inline Checked validate(const Cluster& cluster, const Site& site = sites::vertex) {

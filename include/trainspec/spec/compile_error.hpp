@@ -54,5 +54,15 @@ constexpr auto* spell() {
     }
 }
 
+/// The same, but no error for an empty message. All that is valid shares one instance, which keeps builds quick.
+template <Message message>
+constexpr auto* verdict() {
+    if constexpr (message.size == 0) {
+        return "";
+    } else {
+        return spell<message>();
+    }
+}
+
 }  // namespace detail
 }  // namespace trainspec

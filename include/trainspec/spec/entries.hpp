@@ -101,10 +101,9 @@ public:
     Entries() = default;
     explicit Entries(Key key, long long number = 0) : key_{key} { put({key, true, number, 0}); }
 
-    Entries& add(std::string_view text) {
+    void add(std::string_view text) {
         put({key_, false, 0, text.size()});
         bytes_.append(text.data(), text.size());
-        return *this;
     }
 
     void add(const Entries& more) { bytes_.append(more.bytes_.data(), more.bytes_.size()); }

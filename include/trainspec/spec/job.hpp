@@ -68,11 +68,7 @@ constexpr auto* option_verdict() {
         (census.count(types), ...);
         return census.complaint(whole);
     });
-    if constexpr (complaint.size == 0) {
-        return "";
-    } else {
-        return spell<complaint>();
-    }
+    return verdict<complaint>();
 }
 
 struct JobAccess;

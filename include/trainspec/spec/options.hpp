@@ -31,17 +31,26 @@ enum class Restart : unsigned char {
 
 namespace detail {
 
-template <Arguments Part>
-void add_arguments(Entries& entries, const Part& part) {
-    if constexpr (std::convertible_to<const Part&, std::string_view>) {
-        entries.add(std::string_view{part});
-    } else {
-        for (const auto& element : part) entries.add(std::string_view{element});
-    }
+// Every launcher compiles what it uses of this, so it has few templates and copies no string.
+inline void add_arguments(Entries& entries, std::string_view text) { entries.add(text); }
+
+template <Arguments Range>
+    requires(!std::convertible_to<const Range&, std::string_view>)
+void add_arguments(Entries& entries, const Range& texts) {
+    for (const auto& text : texts) entries.add(text);
 }
 
-/// No template, since every launcher would compile it once for each option.
-inline Entries one_text(Key key, std::string_view text) { return Entries{key}.add(text); }
+inline Entries one_text(Key key, std::string_view text) {
+    Entries entries{key};
+    entries.add(text);
+    return entries;
+}
+
+inline Entries two_texts(Key key, std::string_view first, std::string_view second) {
+    Entries entries = one_text(key, first);
+    entries.add(second);
+    return entries;
+}
 
 template <Key key, Arguments... Parts>
 Option<key> make_option(const Parts&... parts) {
@@ -78,7 +87,7 @@ template <Arguments... Parts>
 /// A variable in every replica's environment. The value is stored in requests and records, so it must be no secret.
 [[nodiscard]] inline detail::Option<detail::Key::env> env(detail::Literal<detail::rules::variable_name> variable,
                                                           std::string_view value) {
-    return detail::make_option<detail::Key::env>(variable.text(), value);
+    return {detail::two_texts(detail::Key::env, variable.text(), value)};
 }
 
 /// A variable whose value the job fetches by itself; requests, images and records hold only the reference. That is
@@ -86,13 +95,13 @@ template <Arguments... Parts>
 [[nodiscard]] inline detail::Option<detail::Key::secret> secret(
     detail::Literal<detail::rules::variable_name> variable,
     detail::Literal<detail::rules::secret_reference> reference) {
-    return {detail::one_text(detail::Key::secret, variable.text()).add(reference.text())};
+    return {detail::two_texts(detail::Key::secret, variable.text(), reference.text())};
 }
 
 /// A label, by which the platform sorts jobs and bills.
 [[nodiscard]] inline detail::Option<detail::Key::label> label(detail::Literal<detail::rules::label_key> key,
                                                               detail::Literal<detail::rules::label_value> value) {
-    return detail::make_option<detail::Key::label>(key.text(), value.text());
+    return {detail::two_texts(detail::Key::label, key.text(), value.text())};
 }
 
 /// How long the job may run.
@@ -123,7 +132,7 @@ template <Arguments... Parts>
 /// Data that the trainer finds with `data_path(name)`: a path, or a URI such as `gs://bucket/folder`.
 [[nodiscard]] inline detail::Option<detail::Key::dataset> dataset(detail::Literal<detail::rules::dataset_name> id,
                                                                   detail::Literal<detail::rules::folder> place) {
-    return detail::make_option<detail::Key::dataset>(id.text(), place.text());
+    return {detail::two_texts(detail::Key::dataset, id.text(), place.text())};
 }
 
 /// The same in two places: a local run gets the path, and a run in the cloud the URI.
@@ -198,7 +207,7 @@ template <Arguments... Uris>
 
 /// A JSON object to lay over the platform's request, for fields that trainspec does not model. No rule checks it.
 [[nodiscard]] inline detail::Option<detail::Key::overlay> overlay(Platform platform, std::string_view json) {
-    return detail::make_option<detail::Key::overlay>(platform.name, json);
+    return {detail::two_texts(detail::Key::overlay, platform.name, json)};
 }
 
 }  // namespace trainspec

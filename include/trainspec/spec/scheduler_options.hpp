@@ -96,7 +96,7 @@ namespace kubernetes {
 /// Mounts a persistent volume claim in every pod.
 [[nodiscard]] inline detail::Option<detail::Key::volume> volume(detail::Literal<detail::rules::kubernetes_name> claim,
                                                                 detail::Literal<detail::rules::file_path> path) {
-    return {detail::one_text(detail::Key::volume, claim.text()).add(path.text())};
+    return {detail::two_texts(detail::Key::volume, claim.text(), path.text())};
 }
 
 }  // namespace kubernetes

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <chrono>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -56,14 +58,20 @@ public:
     }
 
     void logs(const Record& record, bool follow, const LogSink& sink) override {
-        read_log(
-            file(record.id, "output.log"), [&] { return follow && is_alive(record); }, sink);
+        const Descriptor control = open_control(record);
+        const auto await_more = [&](std::chrono::milliseconds pause) {
+            if (!follow || !is_alive(record)) return false;
+            pollfd broken{control.get(), 0, 0};  // It breaks as the job ends, which cuts the pause short.
+            ::poll(&broken, 1, static_cast<int>(pause.count()));
+            return true;
+        };
+        read_log(file(record.id, "output.log"), await_more, sink);
     }
 
     void cancel(const Record& record, bool at_once) override {
         const fs::path path = file(record.id, "control");
         // Through a shared home folder the lock shows on other machines, but the pipe has no reader there.
-        if (!Descriptor{::open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC)} && is_alive(record) &&
+        if (!open_control(record) && is_alive(record) &&
             !store_.load(record.id).status.finished()) {
             throw std::runtime_error{record.id + " runs on another machine; cancel it there"};
         }
@@ -74,6 +82,11 @@ public:
 
 private:
     [[nodiscard]] fs::path file(const std::string& id, const char* name) const { return store_.folder(id) / name; }
+
+    /// Empty unless the job runs on this machine.
+    [[nodiscard]] Descriptor open_control(const Record& record) const {
+        return Descriptor{::open(file(record.id, "control").c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC)};
+    }
 
     [[nodiscard]] bool is_alive(const Record& record) const {
         const Descriptor lock{::open(file(record.id, "lock").c_str(), O_RDONLY | O_CLOEXEC)};

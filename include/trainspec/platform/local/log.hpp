@@ -10,7 +10,6 @@
 #include <string>
 #include <string_view>
 #include <system_error>
-#include <thread>
 #include <vector>
 
 #include <trainspec/detail/files.hpp>
@@ -62,14 +61,16 @@ private:
     std::string failure_;
 };
 
-/// Passes on the file's whole lines, and waits for more for as long as `more_may_come` says so.
-inline void read_log(const fs::path& path, const std::function<bool()>& more_may_come, const LogSink& sink) {
-    constexpr std::chrono::microseconds shortest_pause{200};
-    constexpr std::chrono::microseconds longest_pause{50'000};
+/// Passes on the file's whole lines. At its end it calls `await_more(pause)`, which waits for at most that long, and
+/// returns false if no more will come.
+inline void read_log(const fs::path& path, const std::function<bool(std::chrono::milliseconds)>& await_more,
+                     const LogSink& sink) {
+    constexpr std::chrono::milliseconds shortest_pause{1};
+    constexpr std::chrono::milliseconds longest_pause{50};
     const Descriptor file = open_file(path, O_RDONLY);
     std::vector<char> buffer(std::size_t{1} << 18U);
     std::size_t held = 0;
-    std::chrono::microseconds pause = shortest_pause;
+    std::chrono::milliseconds pause = shortest_pause;
     // Asked before the last read, so that nothing written in between is missed.
     for (bool last_round = false;;) {
         if (held == buffer.size()) buffer.resize(2 * held);
@@ -83,9 +84,8 @@ inline void read_log(const fs::path& path, const std::function<bool()>& more_may
             pause = shortest_pause;
         } else if (last_round) {
             return;
-        } else if (more_may_come()) {
-            std::this_thread::sleep_for(pause);
-            pause = std::min(pause + pause / 4, longest_pause);
+        } else if (await_more(pause)) {
+            pause = std::min(2 * pause, longest_pause);
         } else {
             last_round = true;
         }

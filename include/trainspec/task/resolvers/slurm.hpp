@@ -92,9 +92,9 @@ inline Position from_slurm(const Variables& variables) {
     const int node = seats.empty() || variables.has("SLURM_NODEID") ? variables.number("SLURM_NODEID", 0, nodes - 1)
                                                                     : seats[rank].node;
     const int neighbours = counts[static_cast<std::size_t>(node)];
-    at.local_rank = seats.empty() || variables.has("SLURM_LOCALID")
-                        ? variables.number("SLURM_LOCALID", 0, neighbours - 1)
-                        : seats[rank].local_rank;
+    const bool is_seated = !seats.empty() && seats[rank].node == node;
+    at.local_rank = !is_seated || variables.has("SLURM_LOCALID") ? variables.number("SLURM_LOCALID", 0, neighbours - 1)
+                                                                 : seats[rank].local_rank;
     at.local_size = neighbours;
     at.node_rank = node;
     at.node_count = nodes;
