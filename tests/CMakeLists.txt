@@ -24,6 +24,15 @@ set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZ
 add_executable(per_gpu programs/per_gpu.cpp)
 target_link_libraries(per_gpu PRIVATE trainspec::task)
 
+add_executable(counting programs/counting.cpp)
+target_link_libraries(counting PRIVATE trainspec::task)
+
+# It is preloaded into programs that have no sanitizer's runtime too.
+add_library(faulty_disk MODULE programs/faulty_disk.cpp)
+target_compile_features(faulty_disk PRIVATE cxx_std_20)
+target_compile_options(faulty_disk PRIVATE -fno-sanitize=all)
+target_link_options(faulty_disk PRIVATE -fno-sanitize=all)
+
 add_executable(self_launching programs/self_launching.cpp)
 target_link_libraries(self_launching PRIVATE trainspec::trainspec)
 

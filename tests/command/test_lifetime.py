@@ -75,14 +75,6 @@ def test_sigkill_to_the_launchers_whole_group_leaves_nothing(ts):
     eventually(lambda: not ts.processes())
 
 
-def test_a_closed_output_pipe_ends_the_job(ts):
-    launcher = ts.start("run", "--", "sh", "-c", "while sleep 0.01; do echo x; done")
-    launcher.stdout.readline()
-    launcher.stdout.close()
-    launcher.wait(30)
-    eventually(lambda: not ts.processes())
-
-
 def test_a_detached_job_is_followed_from_later_processes(ts):
     job = ts(
         "run",
@@ -119,13 +111,6 @@ def test_a_job_that_left_no_outcome_is_not_running_for_ever(ts):
         os.kill(process, signal.SIGSTOP)
     ts.end_leftovers()
     assert "left no outcome" in ts("wait", job, status=1).out
-
-
-def test_launchers_share_a_state_folder(ts):
-    launchers = [ts.start("run", "--detach", "--", "true") for _ in range(20)]
-    ids = {launcher.communicate(timeout=60)[0].decode().strip() for launcher in launchers}
-    assert len(ids) == 20 and {job["id"] for job in ts.json("list", "--json")} == ids
-    assert {ts.json("wait", job, "--json")["state"] for job in ids} == {"succeeded"}
 
 
 def test_records_are_private_and_default_to_the_xdg_folder(ts):

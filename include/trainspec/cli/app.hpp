@@ -53,11 +53,6 @@ inline constexpr Verb verbs[] = {
     {"spawn", "Inside a job, run a program with its secrets, or as several processes", true, SpawnVerb::define},
 };
 
-inline std::string version_text() {
-    return fmt::format("trainspec {}.{}.{} (catalog of {})", TRAINSPEC_VERSION_MAJOR, TRAINSPEC_VERSION_MINOR,
-                       TRAINSPEC_VERSION_PATCH, catalog_date);
-}
-
 inline std::string overview(const Invocation& invocation) {
     const bool from_flags = invocation.profiles.empty();
     return fmt::format(
@@ -108,7 +103,7 @@ inline int dispatch(std::vector<std::string> words, Invocation& invocation) {
     refuse_unknown_verb(words);
 
     CLI::App app{"Checks, renders and runs training jobs.", invocation.program};
-    app.set_version_flag("--version", version_text());
+    app.set_version_flag("--version", fmt::format("trainspec {} (catalog of {})", release(), catalog_date));
     app.require_subcommand(0, 1);
     app.get_formatter()->label("SUBCOMMAND", "VERB");
     std::map<const CLI::App*, std::pair<const Verb*, Action>> actions;

@@ -5,6 +5,7 @@
 
 #include <trainspec/cli/interrupts.hpp>
 #include <trainspec/cli/job_input.hpp>
+#include <trainspec/cli/targets.hpp>
 #include <trainspec/image/build.hpp>
 #include <trainspec/task/processes.hpp>
 

@@ -63,10 +63,7 @@ inline Json as_sarif(const std::vector<Finding>& findings) {
             Json{{"ruleId", rule}, {"level", severity_name(finding.diagnostic)}, {"message", {{"text", text}}}});
         if (!finding.file.empty()) result["locations"] = Json::array({sarif_location(finding)});
     }
-    const Json driver = {
-        {"name", "trainspec"},
-        {"version", fmt::format("{}.{}.{}", TRAINSPEC_VERSION_MAJOR, TRAINSPEC_VERSION_MINOR, TRAINSPEC_VERSION_PATCH)},
-        {"rules", described}};
+    const Json driver = {{"name", "trainspec"}, {"version", release()}, {"rules", described}};
     const Json run = {{"tool", {{"driver", driver}}}, {"columnKind", "unicodeCodePoints"}, {"results", results}};
     return {{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
             {"version", "2.1.0"},

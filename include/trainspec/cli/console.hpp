@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <cstddef>
-#include <functional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -13,15 +11,18 @@
 
 #include <trainspec/detail/descriptor.hpp>
 #include <trainspec/detail/environment.hpp>
-#include <trainspec/detail/json.hpp>
-#include <trainspec/platform/backend.hpp>
-#include <trainspec/spec/problem.hpp>
+#include <trainspec/detail/monitor.hpp>
+#include <trainspec/version.hpp>
 
 namespace trainspec::detail::cli {
 
 inline constexpr int exit_success = 0;
 inline constexpr int exit_failure = 1;  ///< An invalid spec or a failed job.
 inline constexpr int exit_usage = 2;    ///< Bad usage or unreadable input.
+
+inline std::string release() {
+    return fmt::format("{}.{}.{}", TRAINSPEC_VERSION_MAJOR, TRAINSPEC_VERSION_MINOR, TRAINSPEC_VERSION_PATCH);
+}
 
 class UsageError : public std::runtime_error {
 public:
@@ -75,46 +76,5 @@ struct Console {
     void error(std::string_view text) const { note(err.paint(Colour::red, "error:") + ' ' + std::string{text}); }
     void warning(std::string_view text) const { note(err.paint(Colour::yellow, "warning:") + ' ' + std::string{text}); }
 };
-
-using detail::describe;
-
-/// Prints logs as they are, with coloured prefixes on a terminal, or as one JSON object a line.
-inline LogSink log_printer(const Console& console) {
-    return [&console](std::string_view lines) {
-        if (!console.json && !console.out.coloured()) return console.out.write(lines);
-        std::string text;
-        for_each_line(lines, [&](std::string_view replica, std::string_view rest) {
-            if (console.json) {
-                text += to_text({{"replica", replica}, {"text", rest}}, -1);
-            } else {
-                const auto colour = static_cast<Colour>(32 + std::hash<std::string_view>{}(replica) % 5);
-                text += fmt::format("{} {}\n", console.out.paint(colour, fmt::format("[{}]", replica)), rest);
-            }
-        });
-        console.out.write(text);
-    };
-}
-
-inline std::string describe(State state, const Stream& stream) {
-    const Colour colour = state == State::succeeded ? Colour::green
-                          : state == State::failed  ? Colour::red
-                                                    : Colour::yellow;
-    return stream.paint(colour, to_string(state));
-}
-
-/// "crimson-fog-711 failed: worker-1 exited with status 3"
-inline std::string describe(const Record& record, const Stream& stream) {
-    const std::string& message = record.status.message;
-    return fmt::format("{} {}{}{}", record.id, describe(record.status.state, stream), message.empty() ? "" : ": ",
-                       message);
-}
-
-inline void print_status(const Record& record, const Console& console) {
-    console.out.write(console.json ? to_text(summary(record)) : describe(record, console.out) + '\n');
-}
-
-inline int exit_status_of(const Record& record) {
-    return record.status.state == State::succeeded ? exit_success : exit_failure;
-}
 
 }  // namespace trainspec::detail::cli

@@ -9,6 +9,7 @@
 
 #include <trainspec/cli/console.hpp>
 #include <trainspec/detail/signals.hpp>
+#include <trainspec/platform/client.hpp>
 
 namespace trainspec::detail::cli {
 

@@ -53,21 +53,4 @@ inline void refuse_stand_in(const Job& job, const Backend& backend) {
     }
 }
 
-/// Formats that no platform takes.
-inline constexpr Backend dockerfile_target{
-    .platform = {"dockerfile"},
-    .site = sites::any,
-    .check = [](const Job& job) { return images::check(job, settings_of(job)); },
-    .render = [](const Job& job) { return render::dockerfile(job); },
-    .connect = nullptr,
-};
-
-inline constexpr Backend json_target{
-    .platform = {"json"},
-    .site = sites::any,
-    .check = [](const Job& job) { return rules::check_everywhere(job, settings_of(job), sites::any); },
-    .render = [](const Job& job) { return to_text(to_json(job)); },
-    .connect = nullptr,
-};
-
 }  // namespace trainspec::detail::cli

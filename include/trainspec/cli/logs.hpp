@@ -10,7 +10,7 @@ inline Action define_logs(CLI::App& flags, const Invocation& /*invocation*/) {
     const auto follow = std::make_shared<bool>();
     flags.add_flag("-f,--follow", *follow, "Go on until the job has finished");
     return [id = add_job_id(flags), follow](const Invocation& invocation) {
-        const StoredJob job{*id, invocation.console};
+        const StoredJob job{*id, invocation.console.progress()};
         job.client->logs(job.record, *follow, log_printer(invocation.console));
         return exit_success;
     };

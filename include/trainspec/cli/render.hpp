@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <trainspec/cli/job_input.hpp>
+#include <trainspec/cli/targets.hpp>
 #include <trainspec/format/job_cpp.hpp>
 
 namespace trainspec::detail::cli {

@@ -6,7 +6,7 @@ namespace trainspec::detail::cli {
 
 inline Action define_status(CLI::App& flags, const Invocation& /*invocation*/) {
     return [id = add_job_id(flags)](const Invocation& invocation) {
-        const StoredJob job{*id, invocation.console};
+        const StoredJob job{*id, invocation.console.progress()};
         print_status(job.client->refresh(job.record), invocation.console);
         return exit_success;
     };

@@ -8,7 +8,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include <trainspec/cli/console.hpp>
+#include <trainspec/cli/job_text.hpp>
 #include <trainspec/cli/profile.hpp>
 #include <trainspec/platform/backends.hpp>
 
@@ -37,18 +37,6 @@ inline std::vector<std::string> platform_names() {
     for (const Backend* backend : backends) names.emplace_back(backend->platform.name);
     return names;
 }
-
-/// A job that an earlier process submitted.
-struct StoredJob {
-    StoredJob(const std::string& id, const Console& console)
-        : record{store.load(id)}, client{backend_of(record.platform).connect(store)} {
-        client->report_to(console.progress());
-    }
-
-    Store store;
-    Record record;
-    std::unique_ptr<Client> client;
-};
 
 inline std::shared_ptr<std::string> add_job_id(CLI::App& flags) {
     auto id = std::make_shared<std::string>();

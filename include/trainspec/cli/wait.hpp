@@ -6,7 +6,7 @@ namespace trainspec::detail::cli {
 
 inline Action define_wait(CLI::App& flags, const Invocation& /*invocation*/) {
     return [id = add_job_id(flags)](const Invocation& invocation) {
-        const StoredJob job{*id, invocation.console};
+        const StoredJob job{*id, invocation.console.progress()};
         const Record record = job.client->wait(job.record);
         print_status(record, invocation.console);
         return exit_status_of(record);

@@ -63,23 +63,33 @@ class AtomicFile {
 public:
     static constexpr std::string_view draft_marker = ".partial-";
 
-    explicit AtomicFile(fs::path path)
-        : path_{std::move(path)},
-          draft_{path_.native() + std::string{draft_marker} + std::to_string(std::random_device{}())},
-          file_{open_file(draft_, O_WRONLY | O_CREAT | O_EXCL)} {}
+    /// A link stays, and its file is replaced. A pipe or a device cannot be replaced, and is written as it is.
+    explicit AtomicFile(fs::path path) : path_{std::move(path)} {
+        std::error_code absent;
+        if (fs::is_other(path_, absent)) {
+            file_ = open_file(path_, O_WRONLY);
+            return;
+        }
+        if (fs::is_symlink(path_, absent) && fs::exists(path_, absent)) path_ = fs::canonical(path_);
+        draft_ = path_.native() + std::string{draft_marker} + std::to_string(std::random_device{}());
+        file_ = Descriptor{::open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)};
+        if (!file_) throw_errno("cannot write ", path_.native());
+    }
 
     AtomicFile(const AtomicFile&) = delete;
     AtomicFile& operator=(const AtomicFile&) = delete;
     AtomicFile(AtomicFile&&) = delete;
     AtomicFile& operator=(AtomicFile&&) = delete;
     ~AtomicFile() {
-        if (file_) ::unlink(draft_.c_str());
+        if (file_ && !draft_.empty()) ::unlink(draft_.c_str());
     }
+
+    [[nodiscard]] int descriptor() const { return file_.get(); }
 
     void write(std::string_view bytes) { write_all(file_.get(), bytes, path_.native()); }
 
     void commit() {
-        if (::fsync(file_.get()) != 0 || std::rename(draft_.c_str(), path_.c_str()) != 0) {
+        if (!draft_.empty() && (::fsync(file_.get()) != 0 || std::rename(draft_.c_str(), path_.c_str()) != 0)) {
             throw_errno("cannot write ", path_.native());
         }
         file_.close();

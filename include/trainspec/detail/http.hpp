@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <map>
 #include <memory>
+#include <new>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -50,16 +51,11 @@ struct Response {
 
 /// Text as one path segment or query value.
 inline std::string quote(std::string_view text) {
-    std::string quoted;
-    for (const char c : text) {
-        const auto byte = static_cast<unsigned char>(c);
-        if (is_letter(c) || is_digit(c) || c == '-' || c == '_' || c == '.' || c == '~') {
-            quoted += c;
-        } else {
-            quoted += {'%', "0123456789ABCDEF"[byte / 16], "0123456789ABCDEF"[byte % 16]};
-        }
-    }
-    return quoted;
+    if (text.empty()) return "";  // libcurl takes a length of 0 for a C string.
+    const std::unique_ptr<char, void (*)(void*)> quoted{
+        ::curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), ::curl_free};
+    if (!quoted) throw std::bad_alloc{};
+    return quoted.get();
 }
 
 inline constexpr std::size_t largest_body = std::size_t{64} << 20U;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,7 +15,9 @@ class LineSplitter {
 public:
     static constexpr std::size_t longest_piece = std::size_t{1} << 20U;
 
-    explicit LineSplitter(std::string prefix) : prefix_{std::move(prefix)} {}
+    /// No piece ends inside one of `unbroken`, which must outlive it and be far shorter than a piece.
+    explicit LineSplitter(std::string prefix, std::span<const std::string> unbroken = {})
+        : prefix_{std::move(prefix)}, unbroken_{unbroken} {}
 
     /// Appends to `out` the lines that `bytes` completes.
     void feed(std::string_view bytes, std::string& out) {
@@ -47,11 +50,23 @@ private:
         std::size_t size = longest_piece;
         while (size > longest_piece - 3 && continues_character(held_[size])) --size;
         if (continues_character(held_[size])) size = longest_piece;
+        for (std::size_t cut = size; (cut = start_of_cut_word(cut)) != size && cut > longest_piece / 2;) size = cut;
         out.append(prefix_).append(held_, 0, size) += '\n';
         held_.erase(0, size);
     }
 
+    /// Where a word begins that may go on past `end`; else `end`.
+    [[nodiscard]] std::size_t start_of_cut_word(std::size_t end) const {
+        for (const std::string& word : unbroken_) {
+            for (std::size_t at = end - word.size() + 1; at != end; ++at) {
+                if (word.starts_with(std::string_view{held_}.substr(at, word.size()))) return at;
+            }
+        }
+        return end;
+    }
+
     std::string prefix_;
+    std::span<const std::string> unbroken_;
     std::string held_;
 };
 

@@ -11,7 +11,7 @@
 #include <system_error>
 #include <utility>
 
-#include <trainspec/detail/utf8.hpp>
+#include <trainspec/detail/text_file.hpp>
 #include <trainspec/google/tokens.hpp>
 
 namespace trainspec {
@@ -31,8 +31,7 @@ template <class Use>
 auto with_credentials_file(const fs::path& path, Use use) {
     constexpr std::size_t largest = std::size_t{1} << 20U;
     try {
-        const std::string bytes = read_file(path, largest);
-        const std::optional<std::string> text = bytes.size() > largest ? std::nullopt : decode_text(bytes);
+        const std::optional<std::string> text = read_text(path, largest);
         if (!text) throw FormatError{"it is not text of at most 1 MiB"};
         const Json document = parse_json(*text);
         return use(JsonReader{document});

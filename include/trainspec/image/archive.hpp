@@ -26,11 +26,12 @@ public:
 
     static Archive tarball(const fs::path& file) {
         Archive made{::archive_write_new(), ""};
+        made.file_ = std::make_unique<AtomicFile>(file);
         // GNU's format takes long names and large files, and treats names as bytes whatever the locale.
         made.expect(::archive_write_set_format_gnutar(made.handle_.get()));
         made.expect(::archive_write_add_filter_gzip(made.handle_.get()));
         made.expect(::archive_write_set_options(made.handle_.get(), "gzip:!timestamp,gzip:compression-level=1"));
-        made.expect(::archive_write_open_filename(made.handle_.get(), file.c_str()));
+        made.expect(::archive_write_open_fd(made.handle_.get(), made.file_->descriptor()));
         return made;
     }
 
@@ -64,6 +65,7 @@ public:
 
     void close() {
         if (handle_) expect(::archive_write_close(handle_.get()));
+        if (file_) file_->commit();
     }
 
 private:
@@ -78,6 +80,7 @@ private:
                                 fmt::format("cannot write the build context: {}", message != nullptr ? message : "")};
     }
 
+    std::unique_ptr<AtomicFile> file_;  ///< Before the handle, which writes to it as it is freed.
     std::unique_ptr<archive, int (*)(archive*)> handle_{nullptr, ::archive_write_free};
     std::string prefix_;
 };

@@ -10,7 +10,7 @@
 
 #include <trainspec/detail/files.hpp>
 #include <trainspec/detail/json.hpp>
-#include <trainspec/detail/utf8.hpp>
+#include <trainspec/detail/text_file.hpp>
 #include <trainspec/image/ignore_file.hpp>
 
 // Chooses the files that a builder gets.
@@ -45,8 +45,7 @@ public:
         const fs::path file = root_ / ".dockerignore";
         if (!fs::exists(file)) return;
         constexpr std::size_t largest = std::size_t{1} << 20U;
-        const std::string bytes = read_file(file, largest);
-        const std::optional<std::string> text = bytes.size() > largest ? std::nullopt : decode_text(bytes);
+        const std::optional<std::string> text = read_text(file, largest);
         if (!text) throw FormatError{file.native() + ": it is not text of at most 1 MiB"};
         ignored_ = IgnoreFile{*text};
     }

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include <trainspec/detail/json.hpp>
 #include <trainspec/platform/ai_platform/backend.hpp>
@@ -23,5 +25,16 @@ inline const Backend& backend_of(std::string_view platform) {
     }
     throw FormatError{"this release of trainspec has no platform " + shown(platform)};
 }
+
+/// A job that an earlier process submitted, with its platform's client. Throws `UnknownJob`.
+struct StoredJob {
+    StoredJob(const std::string& id, Progress progress)
+        : record{Store{}.load(id)}, client{backend_of(record.platform).connect(Store{})} {
+        client->report_to(std::move(progress));
+    }
+
+    Record record;
+    std::shared_ptr<Client> client;
+};
 
 }  // namespace trainspec::detail

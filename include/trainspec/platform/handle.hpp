@@ -17,10 +17,8 @@ class JobHandle {
 public:
     /// A job that any earlier process submitted. Throws `UnknownJob`.
     [[nodiscard]] static JobHandle open(const std::string& id) {
-        const detail::Store store;
-        detail::Record record = store.load(id);
-        const std::shared_ptr<detail::Client> client = detail::backend_of(record.platform).connect(store);
-        return {std::move(record), client};
+        const detail::StoredJob job{id, nullptr};
+        return {job.record, job.client};
     }
 
     /// The id that the command's verbs take, such as `crimson-fog-711`.

@@ -8,7 +8,7 @@
 
 #include <fmt/format.h>
 
-#include <trainspec/detail/utf8.hpp>
+#include <trainspec/detail/text_file.hpp>
 #include <trainspec/google/secret_manager.hpp>
 #include <trainspec/spec/settings.hpp>
 
@@ -17,8 +17,7 @@ namespace trainspec::detail {
 /// A file's text as an editor saved it, less the last line's end.
 inline std::string read_secret_file(const fs::path& path) {
     constexpr std::size_t largest = 65'536;
-    const std::string bytes = read_file(path, largest);
-    std::optional<std::string> text = bytes.size() > largest ? std::nullopt : decode_text(bytes);
+    std::optional<std::string> text = read_text(path, largest);
     if (!text) throw std::runtime_error{path.native() + " is not text of at most 64 KiB"};
     text->erase(text->find_last_not_of("\r\n") + 1);
     return *text;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -74,6 +75,16 @@ inline Json write_values(const std::vector<Value>& values) {
     return json;
 }
 
+/// A value is null where Vertex AI has not told it.
+inline std::vector<Value> read_values(const JsonReader& list) {
+    std::vector<Value> values;
+    for (const JsonReader& row : list.elements()) {
+        const std::optional<JsonReader> value = row.find("value");
+        values.push_back({value ? value->json() : Json{}, row.at("word").as<std::string>()});
+    }
+    return values;
+}
+
 inline Json write_study(const Study& study) {
     Json json = {{"metric", study.metric},
                  {"maximize", study.maximizes},
@@ -105,8 +116,7 @@ inline Study read_study(const JsonReader& json) {
         Parameter& parameter = study.parameters.emplace_back(Parameter{row.at("name").as<std::string>(),
                                                                        row.at("kind").as_one_of<Kind>(kind_names),
                                                                        row.at("scale").as_one_of<Scale>(scale_names)});
-        for (const JsonReader& value : row.at("values").elements())
-            parameter.values.push_back({value.at("value").json(), value.at("word").as<std::string>()});
+        parameter.values = read_values(row.at("values"));
     }
     return study;
 }

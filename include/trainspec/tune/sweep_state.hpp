@@ -66,8 +66,7 @@ inline SweepState read_sweep(const std::string& id, const Json& document) {
                   row.at("attempts").as<int>(),
                   {row.at("state").as_one_of<State>(state_names), row.at("message").as<std::string>()}});
         if (const auto metric = row.find("metric")) trial.metric = metric->as<double>();
-        for (const JsonReader& value : row.list("values"))
-            trial.values.push_back({value.json().value("value", Json{}), value.at("word").as<std::string>()});
+        trial.values = read_values(row.at("values"));
         if (trial.values.size() != sweep.study.parameters.size())
             row.at("values").fail("must have one for each parameter");
     }

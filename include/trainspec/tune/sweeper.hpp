@@ -20,8 +20,8 @@ inline bool is_googles(const Study& study, std::string_view platform) {
     return platform == on::vertex.name && study.algorithm == Algorithm::automatic;
 }
 
-/// Runs a sweep to its end. A job's id is stored before the job is submitted, so that whenever this process is killed,
-/// the next finds the trials that went on without it.
+/// Runs a sweep to its end. A trial's job has an id that follows from the sweep's, so that whenever this process is
+/// killed, the next finds the trials that went on without it.
 class Sweeper {
 public:
     /// Takes up the unfinished sweep that asked for the same, unless `is_fresh`.
@@ -66,6 +66,7 @@ public:
     /// If the user interrupts it, it cancels the trials that run.
     [[nodiscard]] SweepState run() {
         if (state_.is_finished) return state_;
+        find_unsaved_attempts();
         const bool is_resumed = std::any_of(state_.trials.begin(), state_.trials.end(),
                                             [](const Trial& trial) { return trial.attempts != 0; });
         options_.monitor.tell(fmt::format("{} the sweep {} on {}",
@@ -85,7 +86,7 @@ private:
                                         ? fmt::format("{} {}", state_.study.metric, *trial.metric)
                                         : fmt::format("{}{}{}", to_string(trial.status.state),
                                                       trial.status.message.empty() ? "" : ": ", trial.status.message);
-        options_.monitor.tell(fmt::format("[{}/{}] trial {} ({}): {}", ended, check_study(state_.study), trial.number,
+        options_.monitor.tell(fmt::format("[{}/{}] trial {} ({}): {}", ended, planned_, trial.number,
                                           fmt::join(flags_of(trial, state_.study), " "), outcome));
     }
 
@@ -149,6 +150,14 @@ private:
 
     static bool is_under_way(const Trial& trial) { return trial.status.state == State::running; }
 
+    void find_unsaved_attempts() {
+        for (Trial& trial : state_.trials) {
+            while (!trial.status.finished() && fs::exists(jobs_.folder(job_of(trial, trial.attempts + 1)))) {
+                count_attempt(trial);
+            }
+        }
+    }
+
     void run_trials() {
         for (Trial& trial : state_.trials) {
             if (is_under_way(trial) && was_cut_off(trial)) trial.status = {};
@@ -187,7 +196,28 @@ private:
             start(trial);
             ++running;
         }
+        save_now_and_then();
         return running != 0;
+    }
+
+    /// The file holds every trial, so writing it at each step would make a large sweep quadratic. What it lacks, the
+    /// jobs' own records tell.
+    void save_now_and_then() {
+        const auto start = std::chrono::steady_clock::now();
+        if (!has_news_ || start < next_save_) return;
+        sweeps_.save(state_);
+        has_news_ = false;
+        next_save_ = start + 20 * (std::chrono::steady_clock::now() - start);
+    }
+
+    [[nodiscard]] std::string job_of(const Trial& trial, int attempt) const {
+        return fmt::format("{}-{}{}", state_.id, trial.number, attempt == 1 ? "" : fmt::format("-{}", attempt));
+    }
+
+    void count_attempt(Trial& trial) {
+        trial.job = job_of(trial, ++trial.attempts);
+        trial.status = {State::running};
+        has_news_ = true;
     }
 
     [[nodiscard]] MetricFile metric_file(const Trial& trial) const {
@@ -196,12 +226,7 @@ private:
 
     void start(Trial& trial) {
         options_.monitor.check();
-        ++trial.attempts;
-        trial.job = fmt::format("{}-{}{}", state_.id, trial.number,
-                                trial.attempts == 1 ? "" : fmt::format("-{}", trial.attempts));
-        trial.status = {State::running};
-        sweeps_.save(state_);
-
+        count_attempt(trial);
         Job job = job_.with(args(settings_.args, flags_of(trial, state_.study)),
                             env("CLOUD_ML_TRIAL_ID", std::to_string(trial.number)),
                             env("CLOUD_ML_HP_METRIC_FILE", metric_file(trial).path()));
@@ -223,7 +248,7 @@ private:
         trial.status = record.status;
         if (trial.status.state == State::succeeded && !trial.metric)
             trial.status = {State::failed, "it reported no finite " + state_.study.metric};
-        sweeps_.save(state_);
+        has_news_ = true;
         tell_of(trial);
     }
 
@@ -236,6 +261,9 @@ private:
     std::unique_ptr<Client> client_ = backend_.connect(jobs_);
     Job job_ = job_from_json(state_.job);
     Settings settings_ = settings_of(job_);
+    int planned_ = check_study(state_.study);
+    bool has_news_ = false;
+    std::chrono::steady_clock::time_point next_save_;
 };
 
 }  // namespace trainspec::detail::tune

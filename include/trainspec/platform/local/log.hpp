@@ -44,6 +44,9 @@ public:
         }
     }
 
+    /// The texts that are masked.
+    [[nodiscard]] const std::vector<std::string>& hidden() const { return hidden_; }
+
     /// Empty if every line was written.
     [[nodiscard]] const std::string& failure() const { return failure_; }
 

@@ -112,8 +112,8 @@ private:
                                          .own_group = true,
                                          .directory = launch_.directory});
             ::fcntl(pipe.reader.get(), F_SETFL, O_NONBLOCK);
-            children_.push_back(
-                {name, replica.role == Role::chief, process, std::move(pipe.reader), LineSplitter{'[' + name + "] "}});
+            children_.push_back({name, replica.role == Role::chief, process, std::move(pipe.reader),
+                                 LineSplitter{'[' + name + "] ", log_.hidden()}});
             ++running_;
         } catch (const std::system_error& error) {
             end({State::failed, name + " did not start: " + error.what()});

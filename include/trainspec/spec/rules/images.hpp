@@ -53,12 +53,7 @@ constexpr bool is_registry(std::string_view host) {
     if (colon != std::string_view::npos && (colon + 1 == host.size() || !is_number(host.substr(colon + 1)))) {
         return false;
     }
-    char previous = '.';
-    for (const char c : host.substr(0, colon)) {
-        if ((previous == '.' && (c == '.' || c == '-')) || (previous == '-' && c == '.')) return false;
-        previous = c;
-    }
-    return previous != '.' && previous != '-' && is_word(host.substr(0, colon), ".-");
+    return has_sound_labels(host.substr(0, colon)) && is_word(host.substr(0, colon), ".-");
 }
 
 constexpr bool is_digest(std::string_view digest) {

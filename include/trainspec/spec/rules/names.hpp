@@ -39,6 +39,16 @@ constexpr bool has_control(std::string_view text) {
     return false;
 }
 
+/// No part between dots is empty, or starts or ends with a dash.
+constexpr bool has_sound_labels(std::string_view host) {
+    char previous = '.';
+    for (const char c : host) {
+        if ((previous == '.' && (c == '.' || c == '-')) || (previous == '-' && c == '.')) return false;
+        previous = c;
+    }
+    return previous != '.' && previous != '-';
+}
+
 constexpr void job_name(std::string_view text) {
     if (text.empty()) {
         refuse("[name] a name has 1 to 128 characters, not 0; leave the option out to get a generated one");

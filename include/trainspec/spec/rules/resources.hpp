@@ -93,12 +93,7 @@ constexpr void slurm_word(std::string_view text) {
 
 /// Lower-case words of letters, digits and inner dashes, joined by dots.
 constexpr bool is_domain(std::string_view text) {
-    char previous = '.';
-    for (const char c : text) {
-        if ((previous == '.' && (c == '.' || c == '-')) || (previous == '-' && c == '.')) return false;
-        previous = c;
-    }
-    return previous != '.' && previous != '-' && text.size() <= 253 && is_lower_word(text, ".-");
+    return has_sound_labels(text) && text.size() <= 253 && is_lower_word(text, ".-");
 }
 
 constexpr void kubernetes_name(std::string_view text) {

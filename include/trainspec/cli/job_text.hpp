@@ -1,0 +1,58 @@
+#pragma once
+
+// A job's logs and status, as the verbs print them.
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include <fmt/format.h>
+
+#include <trainspec/cli/console.hpp>
+#include <trainspec/detail/json.hpp>
+#include <trainspec/platform/backend.hpp>
+
+namespace trainspec::detail::cli {
+
+using detail::describe;
+
+/// Prints logs as they are, with coloured prefixes on a terminal, or as one JSON object a line.
+inline LogSink log_printer(const Console& console) {
+    return [&console](std::string_view lines) {
+        if (!console.json && !console.out.coloured()) return console.out.write(lines);
+        std::string text;
+        for_each_line(lines, [&](std::string_view replica, std::string_view rest) {
+            if (console.json) {
+                text += to_text({{"replica", replica}, {"text", rest}}, -1);
+            } else {
+                const auto colour = static_cast<Colour>(32 + std::hash<std::string_view>{}(replica) % 5);
+                text += fmt::format("{} {}\n", console.out.paint(colour, fmt::format("[{}]", replica)), rest);
+            }
+        });
+        console.out.write(text);
+    };
+}
+
+inline std::string describe(State state, const Stream& stream) {
+    const Colour colour = state == State::succeeded ? Colour::green
+                          : state == State::failed  ? Colour::red
+                                                    : Colour::yellow;
+    return stream.paint(colour, to_string(state));
+}
+
+/// "crimson-fog-711 failed: worker-1 exited with status 3"
+inline std::string describe(const Record& record, const Stream& stream) {
+    const std::string& message = record.status.message;
+    return fmt::format("{} {}{}{}", record.id, describe(record.status.state, stream), message.empty() ? "" : ": ",
+                       message);
+}
+
+inline void print_status(const Record& record, const Console& console) {
+    console.out.write(console.json ? to_text(summary(record)) : describe(record, console.out) + '\n');
+}
+
+inline int exit_status_of(const Record& record) {
+    return record.status.state == State::succeeded ? exit_success : exit_failure;
+}
+
+}  // namespace trainspec::detail::cli
