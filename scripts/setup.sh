@@ -33,6 +33,7 @@ install_dependencies() {
 }
 
 # configure [CMAKE_ARGUMENT...]: installs those, and generates the build.
+# shellcheck disable=SC2120
 configure() {
     install_dependencies
     local generator=(-G Ninja)

@@ -72,4 +72,4 @@ foreach(script IN LISTS scripts)
 endforeach()
 
 # The longest start first.
-set_tests_properties(package.consumers command.slurm project.layout PROPERTIES COST 100)
+set_tests_properties(package.consumers command.slurm project.manual PROPERTIES COST 100)

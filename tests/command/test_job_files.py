@@ -8,7 +8,7 @@ import resource
 import pytest
 import yaml
 
-from harness import BUILD
+from harness import SANITIZER_OPTIONS, BUILD
 from schema import LEGACY_JOB, TUNING_JOB, VERTEX_JOB, conforms, schemas
 
 POOL = """\
@@ -462,6 +462,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{', '.join([f'*a{i}']
 )
 def test_what_is_past_the_limits_is_refused_within_256_mb_and_5_seconds_of_cpu(ts, name, content, said):
     def limit():
+        if SANITIZER_OPTIONS:  # A sanitizer takes terabytes of addresses, and several times as long.
+            return
         resource.setrlimit(resource.RLIMIT_AS, (256 << 20, 256 << 20))
         resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
 

@@ -1,5 +1,6 @@
 """What the contributing page promises of the tree."""
 
+import graphlib
 import re
 import subprocess
 import sys
@@ -46,6 +47,14 @@ def test_includes_point_one_way():
             assert set(re.findall(r"#include <trainspec/platform/(\w+)/", header.read_text())) <= {own[1]}, header
 
 
+def test_no_headers_include_each_other():
+    includes = {
+        str(header.relative_to(INCLUDE)): re.findall(r"(?m)^#include <trainspec/(.*)>", header.read_text())
+        for header in INCLUDE.rglob("*.hpp")
+    }
+    assert set(graphlib.TopologicalSorter(includes).static_order()) == set(includes)
+
+
 def test_light_headers_stay_light():
     assert not re.search(r"fmt/|nlohmann|curl|/filesystem|/regex|boost/hana\.hpp", included_by("spec.hpp"))
     assert not re.search(r"trainspec/google|curl", included_by("task.hpp"))
@@ -73,23 +82,3 @@ def test_every_rule_that_stops_a_build_has_a_must_not_compile_case():
 def test_every_other_rule_is_named_in_a_test():
     tests = "".join(path.read_text() for path in (ROOT / "tests").rglob("*") if path.suffix in (".py", ".cpp"))
     assert [rule for rule in rules_in(INCLUDE.rglob("*.hpp")) if not re.search(rf'["\[]{rule}["\]]', tests)] == []
-
-
-def test_the_manuals_code_compiles_and_its_links_lead_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        text = page.read_text()
-        for target in re.findall(r"\]\((?!https?:)([^)#\s]+)[)#]", text):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
-        for code in re.findall(r"```cpp\n(.*?)```", text, re.DOTALL):
-            words = [
-                "g++",
-                "-std=c++20",
-                f"-I{ROOT}/include",
-                "-DTRAINSPEC_COMPILED_MAIN",
-                "-fsyntax-only",
-                "-x",
-                "c++",
-                "-",
-            ]
-            result = subprocess.run(words, input=code, capture_output=True, text=True)
-            assert result.returncode == 0, f"{page.name}: {result.stderr}"

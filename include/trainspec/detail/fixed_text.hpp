@@ -16,8 +16,9 @@ struct FixedText {
 
     constexpr void append(const char* text, std::size_t length) {
         const bool fits = length <= capacity - size;
-        const std::size_t end = fits ? size + length : capacity;
-        while (size != end) chars[size++] = *text++;
+        const std::size_t taken = fits ? length : capacity - size;
+        copy_text(chars + size, text, taken);
+        size += taken;
         if (!fits) chars[size - 1] = chars[size - 2] = chars[size - 3] = '.';
     }
 

@@ -14,4 +14,13 @@ constexpr bool same_text(const char* left, const char* right, std::size_t size) 
 #endif
 }
 
+/// Likewise std::char_traits::copy.
+constexpr void copy_text(char* to, const char* from, std::size_t size) {
+#ifdef __clang__
+    if (size != 0) __builtin_memcpy(to, from, size);
+#else
+    for (std::size_t i = 0; i != size; ++i) to[i] = from[i];
+#endif
+}
+
 }  // namespace trainspec::detail

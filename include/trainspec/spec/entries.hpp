@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstddef>
-#include <string>
 #include <string_view>
+
+#include <trainspec/detail/byte_buffer.hpp>
 
 namespace trainspec::detail {
 
@@ -93,7 +94,7 @@ struct Entry {
     std::size_t size = 0;
 };
 
-/// A job's options, end to end in one string; `Settings` is the form to work with.
+/// A job's options, end to end in one buffer; `Settings` is the form to work with.
 ///
 /// Every launcher compiles this, and the vectors of `Settings` alone would cost it a third of `<fmt/format.h>`.
 class Entries {
@@ -113,17 +114,17 @@ public:
     void for_each(Visit visit) const {
         for (std::size_t at = 0; at != bytes_.size();) {
             Entry entry;
-            at += bytes_.copy(reinterpret_cast<char*>(&entry), sizeof entry, at);
-            visit(entry, std::string_view{bytes_}.substr(at, entry.size));
-            at += entry.size;
+            __builtin_memcpy(&entry, bytes_.data() + at, sizeof entry);
+            visit(entry, std::string_view{bytes_.data() + at + sizeof entry, entry.size});
+            at += sizeof entry + entry.size;
         }
     }
 
 private:
-    void put(const Entry& entry) { bytes_.append(reinterpret_cast<const char*>(&entry), sizeof entry); }
+    void put(const Entry& entry) { bytes_.append(&entry, sizeof entry); }
 
     Key key_{};
-    std::string bytes_;
+    ByteBuffer bytes_;
 };
 
 /// A job option. Its type tells `job` which kind it is.

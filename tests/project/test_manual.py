@@ -1,0 +1,54 @@
+"""The manual's code works, its links lead somewhere, and its reference is whole."""
+
+import ast
+import re
+import subprocess
+
+import pytest
+
+from harness import ROOT
+from public_names import public_names
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCKS = [
+    pytest.param(language, code, id=f"{page.stem}-{language}")
+    for page in PAGES
+    for language, code in re.findall(r"^ *```(\w*)\n(.*?)^ *```$", page.read_text(), re.DOTALL | re.MULTILINE)
+    if language  # The others show output.
+]
+COMPILE = ["g++", "-std=c++20", f"-I{ROOT}/include", "-DTRAINSPEC_COMPILED_MAIN", "-fsyntax-only", "-xc++", "block"]
+
+
+@pytest.mark.parametrize("language, code", BLOCKS)
+def test_a_code_block(ts, language, code):
+    ts.write({"block": f"function(never_called)\n{code}endfunction()\n" if language == "cmake" else code})
+    if language == "python":
+        assert ast.parse(code).body
+    elif language == "json":
+        ts("check", "block")
+    elif language == "yaml":
+        ts("check", "--site", "block", "--machine", "g2-standard-4")
+    else:
+        words = {"cpp": COMPILE, "sh": ["bash", "-n", "block"], "cmake": ["cmake", "-P", "block"]}[language]
+        result = subprocess.run(words, cwd=ts.folder, capture_output=True, text=True)
+        assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_to_files_and_headings(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings], file
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
+
+
+def test_the_reference_has_every_public_name():
+    names = public_names()
+    assert {"checked", "Job", "sites::vertex", "config::model_dir", "main"} <= names
+    assert names - set(re.findall(r"`([\w:]+)", (ROOT / "docs/api.md").read_text())) == set()
