@@ -8,7 +8,7 @@ import resource
 import pytest
 import yaml
 
-from harness import SANITIZER_OPTIONS, BUILD
+from harness import BUILD, SANITIZER_OPTIONS
 from schema import LEGACY_JOB, TUNING_JOB, VERTEX_JOB, conforms, schemas
 
 POOL = """\

@@ -44,6 +44,17 @@ def test_defect_18_every_trial_is_a_job_and_a_set_number_run_at_once(ts):
     assert len(ts.json("list", "--json")) == 7
 
 
+def test_trials_that_the_state_file_lacks_are_found_and_not_repeated(ts):
+    words = sweep(f"echo $1 >>ran; {REPORT}", "--grid", "x=1,3,2", "--json")
+    first = ts.json(*words)
+    (file,) = ts.state.glob("sweeps/*/sweep.json")
+    state = json.loads(file.read_text())
+    for trial in state["trials"]:
+        trial.update(job="", attempts=0, state="queued", metric=None)
+    file.write_text(json.dumps({**state, "finished": False}))
+    assert ts.json(*words) == first and len((ts.folder / "ran").read_text().split()) == 3
+
+
 def test_a_typed_search_gives_the_struct(ts):
     ts.program = BUILD / "tests/fitting"
     assert ts("sweep").out == "6 2 4 a b 0\n"

@@ -6,7 +6,7 @@ from harness import ROOT
 
 DECLARATION = re.compile(
     r"^(?:class|struct|enum class|concept|using) (\w+)(?![\w;])"
-    r"|^(?:\[\[nodiscard\]\] |inline |constexpr )[^=(;{]*?(\w+)(?:\(|\[\]| += |;|\{)"
+    r"|^(?:\[\[nodiscard\]\] |inline |constexpr |consteval )[^=(;{]*?(\w+)(?:\(|\[\]| +=|;|\{)"
 )
 
 
