@@ -21,7 +21,7 @@ std::string text_of(const char* /*accepted*/) { return ""; }
 template <std::uint64_t seed>
 std::string compiler_error() {
     constexpr test::Case sample = test::random_case(seed);
-    using Verdict = decltype(ts::detail::verdict<sample.cluster, sample.site>());
+    using Verdict = decltype(ts::detail::verdict<ts::detail::first_error(sample.cluster, sample.site)>());
     if constexpr (std::is_same_v<Verdict, const char*>)
         static_assert(ts::checked<sample.cluster, sample.site>.cluster() == sample.cluster);
     return text_of(Verdict{});
