@@ -162,7 +162,7 @@ def test_the_outcome_is_known_after_slurm_has_forgotten_the_job(ts):
     ]
     eventually(lambda: len(list(ts.folder.glob("up-*"))) == 3)
     slurm("scancel", jobs[2][1])
-    slurm("scontrol", "update", f"JobId={jobs[3][1]}", "EndTime=now")
+    slurm("scontrol", "update", f"JobId={jobs[3][1]}", "EndTime=now+3")
     slurm("scancel", "--batch", "--signal=USR1", jobs[4][1])
     for _, number in jobs:
         await_end(number)
