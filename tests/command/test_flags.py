@@ -21,7 +21,7 @@ def machines(request):
 
 def test_help_and_version(ts):
     assert all(f"\n  {verb} " in ts("--help").out for verb in VERBS)
-    assert all(f"Usage: trainspec {verb}" in ts(verb, "--help").out for verb in VERBS)
+    assert all(f"trainspec {verb} [OPTIONS]" in ts(verb, "--help").out for verb in VERBS)
     numbers = re.findall(r"#define TRAINSPEC_VERSION_\w+ (\d+)", (ROOT / "include/trainspec/version.hpp").read_text())
     assert ts("--version").out.startswith(f"trainspec {'.'.join(numbers)} ")
 
@@ -29,7 +29,7 @@ def test_help_and_version(ts):
 @pytest.mark.parametrize(
     "words, said",
     [
-        ([], "Usage:"),
+        ([], "trainspec [OPTIONS]"),
         (["chek"], "did you mean check?"),
         (["check", "--wrokers", "2"], "--wrokers"),
         (["check", "--workers", "two"], "--workers"),

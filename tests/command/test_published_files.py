@@ -7,7 +7,7 @@ import subprocess
 import pytest
 import yaml
 
-from harness import BUILD, LIBRARIES, ROOT, shared
+from harness import BUILD, LIBRARIES, ROOT, compiler_of_the_build, shared
 from schema import TUNING_JOB, VERTEX_JOB, conforms
 
 MISTAKES = {
@@ -97,7 +97,7 @@ def test_the_cpp_output_compiles_and_renders_the_same_request(ts, valid):
     mains = ", ".join(f"file_{i}::main" for i in range(len(valid)))
     code += f"int main(int argc, char** argv) {{ int (*all[])(int, char**) = {{{mains}}}; return all[std::stoi(argv[1])](argc - 1, argv + 1); }}"
     words = [
-        "g++",
+        *compiler_of_the_build(),
         "-std=c++20",
         "-Wall",
         "-Wextra",

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -61,6 +62,15 @@ def need(*programs):
     for program in programs:
         if not shutil.which(program):
             missing(f"{program} is not installed")
+
+
+def compiler_of_the_build():
+    """The words that compile a program that is to link with what was built, sanitizers and all."""
+    cache = dict(re.findall(r"^(\w+):\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE))
+    words = [cache["CMAKE_CXX_COMPILER"], *cache["CMAKE_CXX_FLAGS"].split(), *cache["CMAKE_EXE_LINKER_FLAGS"].split()]
+    for prefix in filter(None, cache.get("CMAKE_PREFIX_PATH", "").split(";")):
+        words += [f"-isystem{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib"]
+    return words
 
 
 def shared(name):
