@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstddef>
 #include <memory>
 #include <string>
 #include <thread>
@@ -196,18 +197,15 @@ private:
             start(trial);
             ++running;
         }
-        save_now_and_then();
         return running != 0;
     }
 
     /// The file holds every trial, so writing it at each step would make a large sweep quadratic. What it lacks, the
     /// jobs' own records tell.
     void save_now_and_then() {
-        const auto start = std::chrono::steady_clock::now();
-        if (!has_news_ || start < next_save_) return;
+        if (++unsaved_steps_ <= state_.trials.size() / 100) return;
         sweeps_.save(state_);
-        has_news_ = false;
-        next_save_ = start + 20 * (std::chrono::steady_clock::now() - start);
+        unsaved_steps_ = 0;
     }
 
     [[nodiscard]] std::string job_of(const Trial& trial, int attempt) const {
@@ -217,7 +215,6 @@ private:
     void count_attempt(Trial& trial) {
         trial.job = job_of(trial, ++trial.attempts);
         trial.status = {State::running};
-        has_news_ = true;
     }
 
     [[nodiscard]] MetricFile metric_file(const Trial& trial) const {
@@ -227,6 +224,7 @@ private:
     void start(Trial& trial) {
         options_.monitor.check();
         count_attempt(trial);
+        save_now_and_then();
         Job job = job_.with(args(settings_.args, flags_of(trial, state_.study)),
                             env("CLOUD_ML_TRIAL_ID", std::to_string(trial.number)),
                             env("CLOUD_ML_HP_METRIC_FILE", metric_file(trial).path()));
@@ -248,7 +246,7 @@ private:
         trial.status = record.status;
         if (trial.status.state == State::succeeded && !trial.metric)
             trial.status = {State::failed, "it reported no finite " + state_.study.metric};
-        has_news_ = true;
+        save_now_and_then();
         tell_of(trial);
     }
 
@@ -262,8 +260,7 @@ private:
     Job job_ = job_from_json(state_.job);
     Settings settings_ = settings_of(job_);
     int planned_ = check_study(state_.study);
-    bool has_news_ = false;
-    std::chrono::steady_clock::time_point next_save_;
+    std::size_t unsaved_steps_ = 0;
 };
 
 }  // namespace trainspec::detail::tune
