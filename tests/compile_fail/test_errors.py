@@ -1,3 +1,4 @@
+import functools
 import os
 import re
 import subprocess
@@ -13,6 +14,12 @@ MISTAKES = [pytest.param(prelude, *case, id=case[0]) for prelude, cases in GROUP
 
 def function(index, code, filling):
     return f"auto make_{index}() {{ {code.format(filling)} }}\n"
+
+
+@functools.cache
+def is_wordy(compiler):
+    """Later releases of GCC put a heading over a literal's error, and quote more source."""
+    return "clang" not in compiler and int(subprocess.check_output([compiler, "-dumpversion"]).split(b".")[0]) > 12
 
 
 def compile_text(compiler, folder, text):
@@ -49,8 +56,9 @@ def test_one_mistake_gives_one_short_error(compiler, tmp_path, prelude, rule, co
     result = compile_text(compiler, tmp_path, prelude + function(0, code, wrong))
     output = result.stderr
     assert result.returncode != 0
-    assert len(re.findall(r": (?:fatal )?error: ", output)) == 1, output
-    assert len(output.splitlines()) <= 25, output
+    headings = output.count("error: call to consteval function") if is_wordy(compiler) else 0
+    assert len(re.findall(r": (?:fatal )?error: ", output)) == 1 + min(headings, 1), output
+    assert len(output.splitlines()) <= (40 if is_wordy(compiler) else 25), output
     assert max(map(len, output.splitlines())) < 2500, output
     assert f"launch.cpp:{len(prelude.splitlines()) + 1}:" in output, output
 
