@@ -9,7 +9,9 @@
 
 namespace ts = trainspec;
 
-static std::string request(int workers) {
+namespace {
+
+std::string request(int workers) {
     const ts::MachineConfig box = ts::machine("g2-standard-24").with(ts::Accelerator::l4, 2);
     const ts::Job job =
         ts::job(ts::name(ts::runtime("mnist")), ts::validate(ts::Cluster{}.chief(box).workers(workers, box)),
@@ -18,5 +20,7 @@ static std::string request(int workers) {
                 ts::timeout(std::chrono::hours{2}));
     return ts::render::vertex(job).dump();
 }
+
+}  // namespace
 
 int main(int argc, char** argv) { return print_or_time(argc, argv, request); }

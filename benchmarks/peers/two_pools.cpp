@@ -10,7 +10,9 @@
 
 namespace ai = google::cloud::aiplatform::v1;
 
-static std::string request(int workers) {
+namespace {
+
+std::string request(int workers) {
     ai::CustomJob job;
     job.set_display_name("mnist");
     (*job.mutable_labels())["team"] = "vision";
@@ -32,5 +34,7 @@ static std::string request(int workers) {
     if (!google::protobuf::util::MessageToJsonString(job, &json).ok()) std::abort();
     return json;
 }
+
+}  // namespace
 
 int main(int argc, char** argv) { return print_or_time(argc, argv, request); }

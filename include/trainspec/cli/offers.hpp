@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <trainspec/cli/console.hpp>
+#include <trainspec/detail/json.hpp>
 #include <trainspec/spec/checked.hpp>
 
 namespace trainspec::detail::cli {

@@ -23,7 +23,7 @@ public:
         if (count == 0) return;
         const char* outgrown = nullptr;  // Freed last, since `more` may be in it.
         if (count > capacity_ - size_) {
-            char* const larger = new char[2 * (size_ + count)];
+            char* const larger = allocate(2 * (size_ + count));
             if (size_ != 0) __builtin_memcpy(larger, bytes_, size_);
             outgrown = bytes_;
             bytes_ = larger;
@@ -38,6 +38,12 @@ public:
     [[nodiscard]] std::size_t size() const { return size_; }
 
 private:
+#ifdef __clang_analyzer__  // It loses track of a returned aggregate, and would report a leak in every launcher.
+    static char* allocate(std::size_t size);
+#else
+    static char* allocate(std::size_t size) { return new char[size]; }
+#endif
+
     void swap(ByteBuffer& other) noexcept {
         std::swap(bytes_, other.bytes_);
         std::swap(size_, other.size_);

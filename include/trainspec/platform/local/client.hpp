@@ -71,8 +71,7 @@ public:
     void cancel(const Record& record, bool at_once) override {
         const fs::path path = file(record.id, "control");
         // Through a shared home folder the lock shows on other machines, but the pipe has no reader there.
-        if (!open_control(record) && is_alive(record) &&
-            !store_.load(record.id).status.finished()) {
+        if (!open_control(record) && is_alive(record) && !store_.load(record.id).status.finished()) {
             throw std::runtime_error{record.id + " runs on another machine; cancel it there"};
         }
         // Opened for reading too, so that a job that ends just now causes no SIGPIPE.
