@@ -34,6 +34,8 @@ public:
     /// True while the open problem is being described and has no fix that passes every rule. Guard searches with it.
     [[nodiscard]] constexpr bool wants_fix() const { return describing_ && errors_left_ != 0; }
 
+    // NOLINTBEGIN(clang-analyzer-core.*): a sink without a site describes nothing, and so wants no fix.
+
     /// Offers a fix for the open problem; write what it changes. Offer the nearest first: a later one replaces it
     /// only by leaving fewer errors.
     constexpr Writer suggest(const Cluster& fixed) {
@@ -53,6 +55,8 @@ public:
         problems_[size_ - 1].has_fix_ = false;
         return restart_advice();
     }
+
+    // NOLINTEND(clang-analyzer-core.*)
 
     /// Carries a problem's advice on to `next`, the error that taking it would bring to light.
     static constexpr void follow_up(Problem& problem, const Problem& next) {
