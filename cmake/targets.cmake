@@ -26,7 +26,9 @@ if(NOT TARGET trainspec_trainspec)
 endif()
 
 # In another project's build, these two are compiled only if something there uses them.
-add_library(trainspec_main STATIC tools/compiled_main.cpp tools/compiled_platforms.cpp)
+include(${CMAKE_CURRENT_LIST_DIR}/main_sources.cmake)
+add_library(trainspec_main STATIC)
+trainspec_add_main_sources(trainspec_main)
 add_library(trainspec::main ALIAS trainspec_main)
 target_link_libraries(trainspec_main PUBLIC trainspec_trainspec)
 target_compile_definitions(trainspec_main PUBLIC TRAINSPEC_COMPILED_MAIN)

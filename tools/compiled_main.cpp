@@ -1,5 +1,5 @@
-// The verbs of the trainspec::main target. They reach the platforms only through the tables of compiled_platforms.cpp,
-// so the two files compile side by side.
+// The command line of the trainspec::main target. It reaches the platforms only through the tables of
+// compiled_platforms.cpp, and cmake/main_sources.cmake shares its verbs out among other files.
 
 #include <trainspec/cli/app.hpp>
 #include <trainspec/main.hpp>

@@ -1,4 +1,4 @@
-// The platforms and the clouds of the trainspec::main target.
+// The tables of the platforms and of the clouds in the trainspec::main target.
 
 #include <trainspec/spec.hpp>
 

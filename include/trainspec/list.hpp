@@ -79,15 +79,19 @@ inline constexpr Table<const Cloud*> listed_clouds = list_of<Cloud, google::clou
 #if defined(TRAINSPEC_DETAIL_LIST) && TRAINSPEC_DETAIL_LIST >= 4 && !defined(TRAINSPEC_DETAIL_HAS_BACKENDS)
 #define TRAINSPEC_DETAIL_HAS_BACKENDS
 
+#include <trainspec/platform/first_of.hpp>
+
+// The target trainspec::main only declares these here, and compiles them in other files.
+#ifndef TRAINSPEC_DETAIL_ROWS_ELSEWHERE
 #include <trainspec/platform/ai_platform/backend.hpp>
 #include <trainspec/platform/azure_ml/backend.hpp>
-#include <trainspec/platform/first_of.hpp>
 #include <trainspec/platform/kubernetes/backend.hpp>
 #include <trainspec/platform/local/backend.hpp>
 #include <trainspec/platform/sagemaker/backend.hpp>
 #include <trainspec/platform/slurm/backend.hpp>
 #include <trainspec/platform/ssh/backend.hpp>
 #include <trainspec/platform/vertex/backend.hpp>
+#endif
 
 namespace trainspec::detail {
 inline constexpr Table<const Backend*> listed_backends =

@@ -16,6 +16,12 @@
 
 #include <fmt/format.h>
 
+#include <trainspec/cli/verb.hpp>
+#include <trainspec/detail/split.hpp>
+#include <trainspec/version.hpp>
+
+// The target trainspec::main only declares the verbs here, and compiles them in other files.
+#ifndef TRAINSPEC_DETAIL_ROWS_ELSEWHERE
 #include <trainspec/cli/build.hpp>
 #include <trainspec/cli/cancel.hpp>
 #include <trainspec/cli/check.hpp>
@@ -38,35 +44,14 @@
 #include <trainspec/cli/task.hpp>
 #include <trainspec/cli/wait.hpp>
 #include <trainspec/cli/watch.hpp>
-#include <trainspec/detail/split.hpp>
-#include <trainspec/version.hpp>
+#endif
 
 namespace trainspec::detail::cli {
 
-inline constexpr Verb verbs[] = {
-    {"check", "Check jobs and job files offline, and print every problem", true, CheckVerb::define},
-    {"render", "Print exactly what would be sent, without the network", true, RenderVerb::define},
-    {"build", "Build and push a job's image, and print its digest", true, BuildVerb::define},
-    {"run", "Start a job, follow its logs and exit with its outcome", true, RunVerb::define},
-    {"sweep", "Run a job many times to search its hyperparameters", true, SweepVerb::define},
-    {"status", "Print a job's state", false, define_status},
-    {"watch", "Show a job, a sweep or all jobs live", false, define_watch},
-    {"wait", "Wait for jobs and exit with their outcome", false, define_wait},
-    {"logs", "Print a job's logs", false, LogsVerb::define},
-    {"metrics", "Print the values that a job has reported", false, MetricsVerb::define},
-    {"cancel", "Stop jobs and wait until they have stopped", false, define_cancel},
-    {"list", "Print jobs, newest first", false, define_list},
-    {"rerun", "Start a job again with the same code, and with any flag changed", true, RerunVerb::define},
-    {"fetch", "Copy a job's model and other outputs to this machine", false, define_fetch},
-    {"rm", "Forget finished jobs, and free what is kept for them", false, define_rm},
-    {"machines", "List machines, the cheapest first", false, MachinesVerb::define},
-    {"cost", "Price a job by role, and name cheaper machines", true, define_cost},
-    {"site", "Describe your own cluster, hosts or account, for jobs to be checked against", false, SiteVerb::define},
-    {"copy", "Copy files to or from a cloud's object store", false, define_copy},
-    {"completion", "Print a script that completes verbs, flags and ids in your shell", true, define_completion},
-    {"task", "Inside a job, print this process's place as JSON", false, define_task},
-    {"spawn", "Inside a job, run a program with its secrets, or as several processes", true, SpawnVerb::define},
-};
+inline constexpr const Verb* verbs[] = {
+    &check_verb, &render_verb,  &build_verb,  &run_verb,        &sweep_verb, &status_verb, &watch_verb, &wait_verb,
+    &logs_verb,  &metrics_verb, &cancel_verb, &list_verb,       &rerun_verb, &fetch_verb,  &rm_verb,    &machines_verb,
+    &cost_verb,  &site_verb,    &copy_verb,   &completion_verb, &task_verb,  &spawn_verb};
 
 inline std::string overview(const Invocation& invocation) {
     const bool from_flags = invocation.profiles.empty();
@@ -90,7 +75,7 @@ inline void refuse_unknown_verb(const std::vector<std::string>& words) {
         std::find_if(words.begin(), words.end(), [](const std::string& word) { return !word.starts_with('-'); });
     if (first == words.end() || (first != words.begin() && *(first - 1) != "--json")) return;
     std::vector<std::string_view> names;
-    for (const Verb& verb : verbs) names.emplace_back(verb.name);
+    for (const Verb* verb : verbs) names.emplace_back(verb->name);
     if (std::find(names.begin(), names.end(), *first) == names.end()) {
         throw UsageError{"there is no verb " + shown(*first) + hint(*first, names)};
     }
@@ -145,11 +130,11 @@ inline int dispatch(std::vector<std::string> words, Invocation& invocation) {
     std::map<const CLI::App*, std::pair<const Verb*, Action>> actions;
     // Defining every verb's flags would take longer than most verbs do. Only completion looks at the others'.
     const std::string asked = words.empty() ? "" : words[0];
-    for (const Verb& verb : verbs) {
-        CLI::App* flags = app.add_subcommand(verb.name, verb.summary)->group("Verbs");
-        if (asked != verb.name && asked != "completion" && !asked.starts_with('-')) continue;
+    for (const Verb* verb : verbs) {
+        CLI::App* flags = app.add_subcommand(verb->name, verb->summary)->group("Verbs");
+        if (asked != verb->name && asked != "completion" && !asked.starts_with('-')) continue;
         flags->add_flag("--json", invocation.console.json, "Print JSON");
-        actions[flags] = {&verb, verb.define(*flags, invocation)};
+        actions[flags] = {verb, verb->define(*flags, invocation)};
     }
     app.footer(overview(invocation));
 

@@ -46,4 +46,7 @@ private:
     JobInput input_;
 };
 
+inline constexpr Verb build_verb{"build", "Build and push a job's image, and print its digest", true,
+                                 BuildVerb::define};
+
 }  // namespace trainspec::detail::cli

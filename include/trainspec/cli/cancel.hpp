@@ -44,4 +44,6 @@ inline Action define_cancel(CLI::App& flags, const Invocation& /*invocation*/) {
     };
 }
 
+inline constexpr Verb cancel_verb{"cancel", "Stop jobs and wait until they have stopped", false, define_cancel};
+
 }  // namespace trainspec::detail::cli

@@ -213,4 +213,7 @@ private:
     Json defaults_ = Json::array();
 };
 
+inline constexpr Verb check_verb{"check", "Check jobs and job files offline, and print every problem", true,
+                                 CheckVerb::define};
+
 }  // namespace trainspec::detail::cli

@@ -81,4 +81,7 @@ inline Action define_completion(CLI::App& flags, const Invocation& /*invocation*
     };
 }
 
+inline constexpr Verb completion_verb{"completion", "Print a script that completes verbs, flags and ids in your shell",
+                                      true, define_completion};
+
 }  // namespace trainspec::detail::cli

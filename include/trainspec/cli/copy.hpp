@@ -22,4 +22,6 @@ inline Action define_copy(CLI::App& flags, const Invocation& /*invocation*/) {
     };
 }
 
+inline constexpr Verb copy_verb{"copy", "Copy files to or from a cloud's object store", false, define_copy};
+
 }  // namespace trainspec::detail::cli

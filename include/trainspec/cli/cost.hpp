@@ -115,4 +115,6 @@ inline Action define_cost(CLI::App& flags, const Invocation& invocation) {
     };
 }
 
+inline constexpr Verb cost_verb{"cost", "Price a job by role, and name cheaper machines", true, define_cost};
+
 }  // namespace trainspec::detail::cli

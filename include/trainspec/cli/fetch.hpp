@@ -26,4 +26,6 @@ inline Action define_fetch(CLI::App& flags, const Invocation& /*invocation*/) {
     };
 }
 
+inline constexpr Verb fetch_verb{"fetch", "Copy a job's model and other outputs to this machine", false, define_fetch};
+
 }  // namespace trainspec::detail::cli

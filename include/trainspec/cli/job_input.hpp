@@ -9,11 +9,6 @@
 
 namespace trainspec::detail::cli {
 
-/// Ends a verb whose problems are already printed.
-struct Refused {
-    int status;
-};
-
 /// A job file without an image can be checked and rendered, but not sent anywhere.
 inline void refuse_placeholder_image(const Job& job, const Backend& backend) {
     if (backend.is_remote && job.image() == rules::placeholder_image) {

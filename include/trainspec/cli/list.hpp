@@ -111,4 +111,6 @@ inline Action define_list(CLI::App& flags, const Invocation& /*invocation*/) {
     };
 }
 
+inline constexpr Verb list_verb{"list", "Print jobs, newest first", false, define_list};
+
 }  // namespace trainspec::detail::cli

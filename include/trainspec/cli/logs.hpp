@@ -86,4 +86,6 @@ private:
     std::set<std::string> others_;
 };
 
+inline constexpr Verb logs_verb{"logs", "Print a job's logs", false, LogsVerb::define};
+
 }  // namespace trainspec::detail::cli

@@ -128,4 +128,6 @@ private:
     std::optional<std::string> site_;
 };
 
+inline constexpr Verb machines_verb{"machines", "List machines, the cheapest first", false, MachinesVerb::define};
+
 }  // namespace trainspec::detail::cli

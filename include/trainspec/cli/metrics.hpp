@@ -99,4 +99,6 @@ private:
     std::string events_;
 };
 
+inline constexpr Verb metrics_verb{"metrics", "Print the values that a job has reported", false, MetricsVerb::define};
+
 }  // namespace trainspec::detail::cli

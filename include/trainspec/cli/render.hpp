@@ -83,4 +83,7 @@ private:
     JobInput input_;
 };
 
+inline constexpr Verb render_verb{"render", "Print exactly what would be sent, without the network", true,
+                                  RenderVerb::define};
+
 }  // namespace trainspec::detail::cli

@@ -20,7 +20,8 @@ public:
         flags.add_flag("--resume", verb->resumes_, "Go on from the job's checkpoints, in its output folder");
         flags.add_flag("--new-code", verb->takes_new_code_, "Run the code as it is now, and not as it was then");
         verb->launch_.add_to(flags);
-        verb->input_.flags.add_to(flags, {invocation.program, {}, {}, {}, invocation.shows_all_flags});
+        verb->input_.flags.add_to(flags,
+                                  {invocation.program, {}, {}, {}, invocation.shows_all_flags, invocation.typed_flags});
         return [verb, id](const Invocation& given) { return verb->run(*id, given); };
     }
 
@@ -50,5 +51,8 @@ private:
     LaunchFlags launch_;
     JobInput input_;
 };
+
+inline constexpr Verb rerun_verb{"rerun", "Start a job again with the same code, and with any flag changed", true,
+                                 RerunVerb::define};
 
 }  // namespace trainspec::detail::cli

@@ -53,4 +53,6 @@ inline Action define_rm(CLI::App& flags, const Invocation& /*invocation*/) {
     };
 }
 
+inline constexpr Verb rm_verb{"rm", "Forget finished jobs, and free what is kept for them", false, define_rm};
+
 }  // namespace trainspec::detail::cli

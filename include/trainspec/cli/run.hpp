@@ -79,4 +79,6 @@ private:
     JobInput input_;
 };
 
+inline constexpr Verb run_verb{"run", "Start a job, follow its logs and exit with its outcome", true, RunVerb::define};
+
 }  // namespace trainspec::detail::cli

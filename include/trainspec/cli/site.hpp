@@ -48,4 +48,7 @@ private:
     SiteQuery query_;
 };
 
+inline constexpr Verb site_verb{"site", "Describe your own cluster, hosts or account, for jobs to be checked against",
+                                false, SiteVerb::define};
+
 }  // namespace trainspec::detail::cli

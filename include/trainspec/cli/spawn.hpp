@@ -48,4 +48,7 @@ private:
     std::vector<std::string> secrets_;
 };
 
+inline constexpr Verb spawn_verb{"spawn", "Inside a job, run a program with its secrets, or as several processes", true,
+                                 SpawnVerb::define};
+
 }  // namespace trainspec::detail::cli

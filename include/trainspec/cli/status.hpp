@@ -73,4 +73,6 @@ inline Action define_status(CLI::App& flags, const Invocation& /*invocation*/) {
     };
 }
 
+inline constexpr Verb status_verb{"status", "Print a job's state", false, define_status};
+
 }  // namespace trainspec::detail::cli

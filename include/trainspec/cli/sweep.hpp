@@ -98,4 +98,7 @@ private:
     JobInput input_;
 };
 
+inline constexpr Verb sweep_verb{"sweep", "Run a job many times to search its hyperparameters", true,
+                                 SweepVerb::define};
+
 }  // namespace trainspec::detail::cli

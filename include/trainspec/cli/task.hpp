@@ -39,4 +39,6 @@ inline Action define_task(CLI::App& flags, const Invocation& /*invocation*/) {
     };
 }
 
+inline constexpr Verb task_verb{"task", "Inside a job, print this process's place as JSON", false, define_task};
+
 }  // namespace trainspec::detail::cli

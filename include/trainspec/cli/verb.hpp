@@ -31,6 +31,11 @@ struct Invocation {
 /// Runs a verb once its flags are parsed, and returns the exit status.
 using Action = std::function<int(const Invocation&)>;
 
+/// Ends a verb whose problems are already printed.
+struct Refused {
+    int status;
+};
+
 struct Verb {
     const char* name;
     const char* summary;

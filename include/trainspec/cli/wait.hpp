@@ -26,4 +26,6 @@ inline Action define_wait(CLI::App& flags, const Invocation& /*invocation*/) {
     };
 }
 
+inline constexpr Verb wait_verb{"wait", "Wait for jobs and exit with their outcome", false, define_wait};
+
 }  // namespace trainspec::detail::cli

@@ -189,4 +189,6 @@ inline Action define_watch(CLI::App& flags, const Invocation& /*invocation*/) {
     };
 }
 
+inline constexpr Verb watch_verb{"watch", "Show a job, a sweep or all jobs live", false, define_watch};
+
 }  // namespace trainspec::detail::cli

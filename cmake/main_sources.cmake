@@ -1,0 +1,70 @@
+# Shares the verbs and the platforms of trainspec::main out among as many source files as there are cores. Every file
+# compiles the common code again, so more files than cores would only make the build slower.
+include(ProcessorCount)
+
+# Sets RESULT to how many compilers this machine can run at once, if each has a core and 2 GiB of memory.
+function(trainspec_count_compilers result)
+  ProcessorCount(count)
+  cmake_host_system_information(RESULT mebibytes QUERY TOTAL_PHYSICAL_MEMORY)
+  math(EXPR room "${mebibytes} / 2048")
+  if(room LESS count)
+    set(count ${room})
+  endif()
+  set(${result} ${count} PARENT_SCOPE)
+endfunction()
+
+# Writes up to COUNT files. Each compiles a share of the rows of one table, and the first includes SOURCE, which
+# compiles the table itself. The header TABLE includes one header for each row, and PATTERN picks its name out of that
+# line. With that name in place of the *, the row is the constant ROW of type TYPE in NAMESPACE.
+function(trainspec_share_out target)
+  cmake_parse_arguments(PARSE_ARGV 1 "" "" "COUNT;SOURCE;TABLE;PATTERN;NAMESPACE;TYPE;ROW" "")
+  set(table ${PROJECT_SOURCE_DIR}/include/trainspec/${_TABLE})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table})
+  file(READ ${table} text)
+  string(REGEX MATCH "#ifndef TRAINSPEC_DETAIL_ROWS_ELSEWHERE\n(#include [^\n]+\n)+" text "${text}")
+  string(REGEX MATCHALL "#include [^\n]+" includes "${text}")
+
+  set(part -1)
+  set(parts "")
+  set(declarations "")
+  foreach(include IN LISTS includes)
+    string(REGEX MATCH "${_PATTERN}" name "${include}")
+    string(REPLACE "*" ${CMAKE_MATCH_1} namespace trainspec::detail::${_NAMESPACE})
+    string(REPLACE "*" ${CMAKE_MATCH_1} row ${_ROW})
+    math(EXPR part "(${part} + 1) % ${_COUNT}")
+    list(APPEND parts ${part})
+    string(APPEND share_${part}_includes "${include}\n")
+    string(APPEND share_${part}_rows "    &${namespace}::${row},\n")
+    string(APPEND declarations "namespace ${namespace} { extern const ${_TYPE} ${row}; }\n")
+  endforeach()
+  list(REMOVE_DUPLICATES parts)
+
+  cmake_path(GET _SOURCE STEM stem)
+  foreach(part IN LISTS parts)
+    set(includes "${share_${part}_includes}")
+    set(rows "${share_${part}_rows}")
+    set(table "")
+    if(part EQUAL 0)
+      set(table "${declarations}#define TRAINSPEC_DETAIL_ROWS_ELSEWHERE\n#include \"${PROJECT_SOURCE_DIR}/${_SOURCE}\"\n")
+    endif()
+    configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/main_source.cpp.in main/${stem}_${part}.cpp @ONLY)
+    target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/main/${stem}_${part}.cpp)
+  endforeach()
+endfunction()
+
+function(trainspec_add_main_sources target)
+  trainspec_count_compilers(compilers)
+  set(TRAINSPEC_MAIN_FILES ${compilers} CACHE STRING "How many files trainspec::main is compiled as, from 2 to 16")
+  set(files ${TRAINSPEC_MAIN_FILES})
+  if(NOT files GREATER 2)
+    set(files 2)
+  elseif(files GREATER 16)
+    set(files 16)
+  endif()
+  math(EXPR for_platforms "${files} / 2")
+  math(EXPR for_verbs "${files} - ${for_platforms}")
+  trainspec_share_out(${target} COUNT ${for_verbs} SOURCE tools/compiled_main.cpp TABLE cli/app.hpp
+                      PATTERN "cli/(.+)\\.hpp" NAMESPACE cli TYPE Verb ROW *_verb)
+  trainspec_share_out(${target} COUNT ${for_platforms} SOURCE tools/compiled_platforms.cpp TABLE list.hpp
+                      PATTERN "platform/(.+)/backend\\.hpp" NAMESPACE * TYPE Backend ROW backend)
+endfunction()
