@@ -231,7 +231,7 @@ TEST_CASE("through faults and kills, two attempts never exist at once and none i
         const Record record = wait_for_the_end(world);
         REQUIRE(record.status.finished());
 
-        const std::vector<ts::detail::Attempt> attempts = ts::detail::Route::stored_in(record.details).attempts;
+        const std::vector<ts::detail::Attempt> attempts = ts::detail::Route::stored_in(record).attempts;
         for (std::size_t i = 0; i != world.jobs.size(); ++i) {
             const RemoteJob& remote = world.jobs[i];
             const bool is_last = i + 1 == world.jobs.size();
@@ -297,6 +297,18 @@ TEST_CASE("a cost cap covers the sum of the attempts") {
     // The first attempt has run for 100 seconds at a dollar a second.
     CHECK((second_cap(500) > 395 && second_cap(500) <= 400));
     CHECK(second_cap(110) == 0);
+}
+
+TEST_CASE("a record that names a place which its job lacks is refused") {
+    World world;
+    store_job(world, {plain_job(), plain_job()});
+    Record record = wait_for_the_end(world);
+    const std::string pointer = GENERATE("/route/untried/0", "/route/comeback", "/attempts/0/index");
+    record.details[nlohmann::json::json_pointer{pointer}] = 1;
+    CHECK_NOTHROW(ts::detail::Route::stored_in(record));
+    record.details[nlohmann::json::json_pointer{pointer}] = 2;
+    CHECK_THROWS_WITH(ts::detail::Route::stored_in(record),
+                      "the record of " + record.id + " is damaged: it names a place that the job lacks");
 }
 
 TEST_CASE("first_of is a profile with its first place's job, and nests") {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <chrono>
+#include <climits>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -100,4 +101,20 @@ TEST_CASE("the options for pods are in the manifest, and a later one of the same
     CHECK(pod.at("containers")[0].at("resources").at("limits").at("rdma/hca") == "2");
     CHECK(ts::render::kubernetes(ts::job_from_json(ts::to_json(job))) == ts::render::kubernetes(job));
     CHECK(ts::to_json(job, ts::on::kubernetes).at("platform") == "kubernetes");
+}
+
+TEST_CASE("a Kubernetes quantity is read in each of its forms, and nonsense counts as none") {
+    using ts::detail::kubernetes::parse_count;
+    CHECK(parse_count("7910m", INT_MAX) == 7);
+    CHECK(parse_count("2Ki", INT_MAX) == 2048);
+    CHECK(parse_count("1e3", INT_MAX) == 1000);
+    CHECK(parse_count("1e300T", INT_MAX) == INT_MAX);
+    for (const char* nonsense : {"", "many", "-1", "-1e300", "nan", "inf"}) CHECK(parse_count(nonsense, INT_MAX) == 0);
+}
+
+TEST_CASE("a Slurm node with negative figures has nothing to offer") {
+    const ts::detail::slurm::Fields node{"CPUTot=-4 RealMemory=-2147483648 MemSpecLimit=1"};
+    const nlohmann::json row = ts::detail::slurm::machine_row(node, ts::detail::slurm::Fields{""});
+    CHECK(row.at("cpu_cores") == 0);
+    CHECK(row.at("memory_gb") <= 0);
 }

@@ -26,7 +26,7 @@ inline std::chrono::seconds time_since(const std::string& start, const Record& r
 /// The on-demand estimate for the time that the job has had its machines. Nothing where there are no prices.
 inline std::optional<double> cost_so_far(const Record& record) {
     const std::vector<Place> places = read_places(JsonReader{record.job, "job"});
-    const Route route = places.empty() ? Route{} : Route::stored_in(record.details);
+    const Route route = places.empty() ? Route{} : Route::stored_in(record);
     const Place place =
         route.attempts.empty() ? Place{"", record.platform, job_in(record)} : places.at(route.attempts.back().place);
     const Backend& backend = backend_of(place.platform);

@@ -56,7 +56,7 @@ inline std::string attempt_lines(const Record& record, const Stream& stream) {
     if (shown_platform(record) != first_of_platform.name) return "";
     std::string text;
     int number = 0;
-    for (const Attempt& one : Route::stored_in(record.details).attempts) {
+    for (const Attempt& one : Route::stored_in(record).attempts) {
         text += fmt::format("  {}. {}: {}\n", ++number, one.name,
                             one.left_because.empty() ? describe(one.status.state, stream) + details_of(one.status)
                                                      : "left because " + one.left_because);

@@ -72,7 +72,9 @@ struct Route {
                             {"snapshot", snapshot}};
     }
 
-    static Route stored_in(const Json& details) {
+    /// Throws a `FormatError` if it names a place that the job lacks.
+    static Route stored_in(const Record& record) {
+        const Json& details = record.details;
         const Json& own = details.at("route");
         Route route{{},
                     own.at("untried").get<std::vector<std::size_t>>(),
@@ -87,6 +89,13 @@ struct Route {
                                       one.at("has_run"), one.at("queued_since"), one.at("unsent_since"),
                                       one.at("withdrawn_at"), one.at("billed_from"), one.at("cost")});
         }
+        const auto expect_place = [&record, count = record.job.at("places").size()](std::size_t place) {
+            if (place >= count)
+                throw FormatError{"the record of " + record.id + " is damaged: it names a place that the job lacks"};
+        };
+        for (const std::size_t place : route.untried) expect_place(place);
+        for (const Attempt& attempt : route.attempts) expect_place(attempt.place);
+        expect_place(route.comeback.value_or(0));
         return route;
     }
 };

@@ -51,7 +51,7 @@ public:
         : sink_{sink}, follows_{follows}, monitor_{monitor} {}
 
     bool read(const Record& record, const fs::path& folder) {
-        const std::vector<Attempt> attempts = Route::stored_in(record.details).attempts;
+        const std::vector<Attempt> attempts = Route::stored_in(record).attempts;
         for (; next_ < attempts.size(); ++next_, reader_ = nullptr) {
             const bool is_over = !attempts[next_].left_because.empty() || record.status.finished();
             const JobRecords own{attempt_root(folder, next_)};
@@ -148,7 +148,7 @@ public:
         const Descriptor mark{::open(file(known.id, Mover::cancel_mark).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)};
         Record record = records_.load(known.id);
         if (record.status.finished()) return false;
-        const Route route = Route::stored_in(record.details);
+        const Route route = Route::stored_in(record);
         if (route.is_in_a_place() && route.attempts.back().was_sent) {
             const JobRecords own{attempt_root(records_.folder(record.id), route.attempts.size() - 1)};
             const Record child = own.load(record.id);

@@ -393,7 +393,7 @@ private:
     OpenDriver open_;
     Record stored_ = record_;
     std::vector<Place> places_ = read_places(JsonReader{record_.job, "job"});
-    Route route_ = Route::stored_in(record_.details);
+    Route route_ = Route::stored_in(record_);
     std::optional<Driver> driver_;
     std::size_t driver_attempt_ = 0;
     bool may_leave_ = false;  ///< Another place has seemed free since the patience ran out.

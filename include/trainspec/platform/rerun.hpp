@@ -19,7 +19,7 @@ public:
     explicit Rerun(const StoredJob& earlier) : earlier_{earlier}, runs_{runs_of(earlier.records, earlier.record)} {
         const std::vector<Place> places = read_places(JsonReader{earlier.record.job, "job"});
         const std::vector<Attempt> attempts =
-            places.empty() ? std::vector<Attempt>{} : Route::stored_in(earlier.record.details).attempts;
+            places.empty() ? std::vector<Attempt>{} : Route::stored_in(earlier.record).attempts;
         place_ = attempts.empty() ? 0 : attempts.back().place;
         platform_ = places.empty() ? earlier.record.details.value("rehearses", earlier.record.platform)
                                    : places.at(place_).platform;
@@ -147,7 +147,7 @@ private:
             return inherited;
         if (runs_.empty())
             return {{"id", earlier.id},
-                    {"snapshot", fs::path{Route::stored_in(earlier.details).snapshot} / std::to_string(place_ + 1)}};
+                    {"snapshot", fs::path{Route::stored_in(earlier).snapshot} / std::to_string(place_ + 1)}};
         const Record& last = runs_.back().record;
         Json code = {{"id", earlier.id},
                      {"snapshot", last.origin.value("snapshot", (runs_.back().folder() / "snapshot").native())},

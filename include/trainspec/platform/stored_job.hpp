@@ -84,7 +84,7 @@ struct StoredJob {
 inline std::vector<StoredJob> runs_of(const JobRecords& records, const Record& record) {
     if (record.platform != first_of_platform.name) return {{records, record}};
     std::vector<StoredJob> runs;
-    const std::vector<Attempt> attempts = Route::stored_in(record.details).attempts;
+    const std::vector<Attempt> attempts = Route::stored_in(record).attempts;
     for (std::size_t i = 0; i != attempts.size(); ++i) {
         const JobRecords own{attempt_root(records.folder(record.id), i)};
         if (attempts[i].was_sent && own.has(record.id)) runs.emplace_back(own, own.load(record.id));

@@ -342,7 +342,7 @@ private:
 
     void settle(Trial& trial, const Record& record) {
         const std::vector<Attempt> attempts =
-            state_.places.empty() ? std::vector<Attempt>{} : Route::stored_in(record.details).attempts;
+            state_.places.empty() ? std::vector<Attempt>{} : Route::stored_in(record).attempts;
         const Place place = attempts.empty() ? Place{"", state_.platform, job_} : state_.places[attempts.back().place];
         const bool has_run = attempts.empty() || (attempts.back().was_sent && attempts.back().left_because.empty());
         const std::string& metric = state_.study.metric;

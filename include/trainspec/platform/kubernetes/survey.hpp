@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 #include <string>
 #include <string_view>
@@ -12,16 +13,20 @@
 
 namespace trainspec::detail::kubernetes {
 
-/// Reads `7910m`, `32Gi` or `1e9`; 0 if it is none of Kubernetes' forms.
+/// Reads `7910m`, `32Gi` or `1e9`; 0 if it is negative or none of Kubernetes' forms.
 inline double parse_quantity(std::string_view text) {
     constexpr std::pair<std::string_view, double> units[] = {{"Ki", 0x1p10}, {"Mi", 0x1p20}, {"Gi", 0x1p30},
                                                              {"Ti", 0x1p40}, {"m", 1e-3},    {"k", 1e3},
                                                              {"M", 1e6},     {"G", 1e9},     {"T", 1e12}};
+    const auto amount = [](std::string_view digits) { return std::max(read_real(digits).value_or(0), 0.0); };
     for (const auto& [suffix, factor] : units) {
-        if (text.ends_with(suffix))
-            return parse_number<double>(text.substr(0, text.size() - suffix.size())).value_or(0) * factor;
+        if (text.ends_with(suffix)) return amount(text.substr(0, text.size() - suffix.size())) * factor;
     }
-    return parse_number<double>(text).value_or(0);
+    return amount(text);
+}
+
+inline int parse_count(std::string_view quantity, int most) {
+    return static_cast<int>(std::min<double>(parse_quantity(quantity), most));
 }
 
 inline bool takes_jobs(const Json& node) {
@@ -34,7 +39,7 @@ inline bool takes_jobs(const Json& node) {
 
 inline int allocatable(const Json& node, Accelerator like) {
     const Json resources = node.value("/status/allocatable"_json_pointer, Json::object());
-    return static_cast<int>(std::min<double>(parse_quantity(resources.value(resource_of(like), "")), most_gpus));
+    return parse_count(resources.value(resource_of(like), ""), most_gpus);
 }
 
 /// The labels are those of NVIDIA's feature discovery, of AMD's node labeller and of the clouds' own services.
@@ -64,7 +69,7 @@ inline Json machine_row(const Json& node) {
     Json row = {
         {"name", instance},
         {"label", instance.empty() ? "" : instance_label + ('=' + instance)},
-        {"cpu_cores", static_cast<int>(parse_quantity(text_at(node, "/status/allocatable/cpu")))},
+        {"cpu_cores", parse_count(text_at(node, "/status/allocatable/cpu"), INT_MAX)},
         {"memory_gb", std::floor(parse_quantity(text_at(node, "/status/allocatable/memory")) / 0x1p30 * 10) / 10},
         {"architecture", labels.value("kubernetes.io/arch", "") == "arm64" ? "arm64" : "x86_64"}};
     add_gpus(node, labels, row);

@@ -28,7 +28,7 @@ public:
 
     /// `otherwise` also stands for UNLIMITED.
     [[nodiscard]] int number(const std::string& key, int otherwise) const {
-        return parse_number<int>(text(key)).value_or(otherwise);
+        return std::max(parse_number<int>(text(key)).value_or(otherwise), 0);
     }
 
 private:
