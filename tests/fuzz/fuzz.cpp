@@ -1,4 +1,4 @@
-// libFuzzer's entry point. FUZZ_TARGET names the parser; scripts/fuzz runs each in turn.
+// libFuzzer's entry point. FUZZ_TARGET names the parser, and scripts/fuzz runs them all.
 
 #include <cstddef>
 #include <cstdint>
@@ -8,6 +8,8 @@
 
 #include "answers.hpp"
 #include "job_file.hpp"
+#include "records.hpp"
+#include "replies.hpp"
 #include "texts.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
@@ -17,7 +19,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
             {"duration", fuzz::duration},     {"host_list", fuzz::host_list}, {"ignore_file", fuzz::ignore_file},
             {"image_name", fuzz::image_name}, {"job_file", fuzz::job_file},   {"launcher", fuzz::launcher},
             {"reports", fuzz::reports},       {"answers", fuzz::answers},     {"aws_config", fuzz::aws_config},
-            {"defaults", fuzz::defaults},
+            {"defaults", fuzz::defaults},     {"replies", fuzz::replies},     {"stored", fuzz::stored},
         }
             .at(trainspec::detail::lookup("FUZZ_TARGET").value_or(""));
     target({reinterpret_cast<const char*>(bytes), size});
