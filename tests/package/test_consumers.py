@@ -78,6 +78,29 @@ def test_the_vcpkg_port_has_this_version():
     assert run(BUILD / "trainspec", "--version").startswith(f"trainspec {version} ")
 
 
+def test_vcpkg(project, tmp_path, monkeypatch):
+    """The dependencies are this machine's own, for which empty ports stand, so nothing is downloaded."""
+    if "TRAINSPEC_VCPKG" not in os.environ:
+        pytest.skip("it builds the library again; set TRAINSPEC_VCPKG to the vcpkg command, and VCPKG_ROOT")
+    for dependency in json.loads((ROOT / "packaging/vcpkg/trainspec/vcpkg.json").read_text())["dependencies"]:
+        name = dependency if isinstance(dependency, str) else dependency["name"]
+        if not name.startswith("vcpkg-"):
+            port = tmp_path / "own" / name
+            port.mkdir(parents=True)
+            (port / "vcpkg.json").write_text(json.dumps({"name": name, "version": "0"}))
+            (port / "portfile.cmake").write_text("set(VCPKG_POLICY_EMPTY_PACKAGE enabled)\n")
+    monkeypatch.setenv("VCPKG_DISABLE_METRICS", "1")
+    monkeypatch.setenv("VCPKG_FORCE_SYSTEM_BINARIES", "1")
+    folders = [f"--x-{name}-root={tmp_path / name}" for name in ("install", "buildtrees", "packages")]
+    ports = [f"--overlay-ports={folder}" for folder in (ROOT / "packaging/vcpkg", tmp_path / "own")]
+    offline = ["--no-downloads", "--binarysource=clear", f"--downloads-root={tmp_path}/downloads"]
+    run(os.environ["TRAINSPEC_VCPKG"], "install", "trainspec", "--enforce-port-checks", *folders, *ports, *offline)
+    toolchain = f"-DCMAKE_TOOLCHAIN_FILE={os.environ['VCPKG_ROOT']}/scripts/buildsystems/vcpkg.cmake"
+    launcher = build(project, toolchain, f"-DVCPKG_INSTALLED_DIR={tmp_path}/install", "-DTRAINSPEC_TARGET=main")
+    assert renders_the_first_job(launcher)
+    assert run(next(tmp_path.glob("install/*/tools/trainspec/trainspec")), "--version").startswith("trainspec ")
+
+
 def test_conan(project, tmp_path, monkeypatch):
     """The dependencies are this machine's own, which a profile tells Conan."""
     if "TRAINSPEC_CONAN" not in os.environ:
