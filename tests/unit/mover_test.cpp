@@ -302,13 +302,14 @@ TEST_CASE("a cost cap covers the sum of the attempts") {
 TEST_CASE("a record that names a place which its job lacks is refused") {
     World world;
     store_job(world, {plain_job(), plain_job()});
-    Record record = wait_for_the_end(world);
-    const std::string pointer = GENERATE("/route/untried/0", "/route/comeback", "/attempts/0/index");
-    record.details[nlohmann::json::json_pointer{pointer}] = 1;
-    CHECK_NOTHROW(ts::detail::Route::stored_in(record));
-    record.details[nlohmann::json::json_pointer{pointer}] = 2;
-    CHECK_THROWS_WITH(ts::detail::Route::stored_in(record),
-                      "the record of " + record.id + " is damaged: it names a place that the job lacks");
+    const Record whole = wait_for_the_end(world);
+    for (const char* place : {"/route/untried/0", "/route/comeback", "/attempts/0/index"}) {
+        Record record = whole;
+        record.details[nlohmann::json::json_pointer{place}] = 1;
+        CHECK_NOTHROW(ts::detail::Route::stored_in(record));
+        record.details[nlohmann::json::json_pointer{place}] = 2;
+        CHECK_THROWS_AS(ts::detail::Route::stored_in(record), ts::FormatError);
+    }
 }
 
 TEST_CASE("first_of is a profile with its first place's job, and nests") {
