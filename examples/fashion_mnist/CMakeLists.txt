@@ -1,6 +1,7 @@
 add_executable(fashion_mnist_train train.cpp)
 target_link_libraries(fashion_mnist_train PRIVATE trainspec::task gloo ZLIB::ZLIB Threads::Threads)
 set_target_properties(fashion_mnist_train PROPERTIES OUTPUT_NAME train)
+target_compile_options(fashion_mnist_train PRIVATE $<$<CONFIG:None>:-O3>) # For scripts/demo.
 
 add_executable(fashion_mnist_launch launch.cpp)
 target_link_libraries(fashion_mnist_launch PRIVATE trainspec::main)
