@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, LIBRARIES, ROOT, compiler_of_the_build, conda_program
+from precompiled import LAUNCHER_FLAGS
 
 SHAPE = ["--nodes", "8", "--accelerator", "gpu:8", "--gpu-memory", "40", "--fast-network", "--warnings-as-errors"]
 MODEL = "--parameters 7.5B --trainable 0.5 --precision bf16 --optimizer momentum --sharding gradients --offload".split()
@@ -62,7 +63,7 @@ def test_flags_come_back_from_json_and_from_cpp(ts):
     ts.write({"job.json": json.dumps(job)})
     assert ts.json("render", "--to", "json", "job.json") == job
     ts("render", "--to", "cpp", "job.json", "--output", "launch.cpp")
-    words = [*compiler_of_the_build(), "-std=c++20", f"-I{ROOT}/include", "-DTRAINSPEC_COMPILED_MAIN", "launch.cpp"]
+    words = [*compiler_of_the_build(), *LAUNCHER_FLAGS, "launch.cpp"]
     subprocess.run([*words, BUILD / "libtrainspec_main.a", *LIBRARIES, "-o", "launch"], cwd=ts.folder, check=True)
     ts.program = ts.folder / "launch"
     assert ts.json("render", "--to", "json") == job

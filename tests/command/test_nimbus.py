@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from harness import BUILD, ROOT, compiler_of_the_build
+from precompiled import LAUNCHER_FLAGS
 
 ON = ["--on", "nimbus"]
 JOB = ["--machine", "storm.l4", "--image", "trainer"]
@@ -53,13 +54,12 @@ def test_its_option_is_a_flag_a_key_and_a_function_and_other_platforms_warn_of_i
 
     ts.write({"launch.cpp": ts("render", "--to", "cpp", *ON, file).out})
     assert 'ts::nimbus::altitude("high")' in (ts.folder / "launch.cpp").read_text()
-    folders = [f"-I{folder}" for folder in (BUILD / "tests/nimbus/include", ROOT / "tests/nimbus", ROOT / "include")]
+    folders = [f"-I{folder}" for folder in (BUILD / "tests/nimbus/include", ROOT / "tests/nimbus")]
     subprocess.run(
         [
             *compiler_of_the_build(),
-            "-std=c++20",
             *folders,
-            "-DTRAINSPEC_COMPILED_MAIN",
+            *LAUNCHER_FLAGS,
             "-fsyntax-only",
             ts.folder / "launch.cpp",
         ],

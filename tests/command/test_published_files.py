@@ -7,7 +7,8 @@ import subprocess
 import pytest
 import yaml
 
-from harness import BUILD, LIBRARIES, ROOT, compiler_of_the_build, shared
+from harness import BUILD, LIBRARIES, compiler_of_the_build, shared
+from precompiled import LAUNCHER_FLAGS
 from schema import TUNING_JOB, VERTEX_JOB, conforms
 
 MISTAKES = {
@@ -98,12 +99,10 @@ def test_the_cpp_output_compiles_and_renders_the_same_request(ts, valid):
     code += f"int main(int argc, char** argv) {{ int (*all[])(int, char**) = {{{mains}}}; return all[std::stoi(argv[1])](argc - 1, argv + 1); }}"
     words = [
         *compiler_of_the_build(),
-        "-std=c++20",
+        *LAUNCHER_FLAGS,
         "-Wall",
         "-Wextra",
         "-Werror",
-        "-DTRAINSPEC_COMPILED_MAIN",
-        f"-I{ROOT}/include",
         "-xc++",
         "-",
         "-xnone",
