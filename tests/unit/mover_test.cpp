@@ -308,7 +308,8 @@ TEST_CASE("a record that names a place which its job lacks is refused") {
         record.details[nlohmann::json::json_pointer{place}] = 1;
         CHECK_NOTHROW(ts::detail::Route::stored_in(record));
         record.details[nlohmann::json::json_pointer{place}] = 2;
-        CHECK_THROWS_AS(ts::detail::Route::stored_in(record), ts::FormatError);
+        CHECK(test::thrown_by<ts::FormatError>([&record] { return ts::detail::Route::stored_in(record); }) ==
+              "the record of " + record.id + " is damaged: it names a place that the job lacks");
     }
 }
 
