@@ -18,9 +18,9 @@ endfunction()
 # line. With that name in place of the *, the row is the constant ROW of type TYPE in NAMESPACE.
 function(trainspec_share_out target)
   cmake_parse_arguments(PARSE_ARGV 1 "" "" "COUNT;SOURCE;TABLE;PATTERN;NAMESPACE;TYPE;ROW" "")
-  set(table ${PROJECT_SOURCE_DIR}/include/trainspec/${_TABLE})
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table})
-  file(READ ${table} text)
+  set(header ${PROJECT_SOURCE_DIR}/include/trainspec/${_TABLE})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
+  file(READ ${header} text)
   string(REGEX MATCH "#ifndef TRAINSPEC_DETAIL_ROWS_ELSEWHERE\n(#include [^\n]+\n)+" text "${text}")
   string(REGEX MATCHALL "#include [^\n]+" includes "${text}")
 
