@@ -10,9 +10,9 @@
 #include <fmt/ranges.h>
 
 #include <trainspec/detail/durations.hpp>
-#include <trainspec/image/ignore_file.hpp>
 #include <trainspec/spec.hpp>
 #include <trainspec/task.hpp>
+#include <trainspec/workspace/image/ignore_file.hpp>
 
 #include "expect.hpp"
 

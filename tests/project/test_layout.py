@@ -19,7 +19,7 @@ LAYERS = [
     ["net"],
     ["cloud"],
     ["task"],
-    ["image", "format"],
+    ["workspace", "format"],
     ["providers"],
     ["platform"],
     ["fit", "tune"],

@@ -6,8 +6,8 @@
 #include <trainspec/cli/interrupts.hpp>
 #include <trainspec/cli/job_input.hpp>
 #include <trainspec/cli/targets.hpp>
-#include <trainspec/image/build.hpp>
 #include <trainspec/task/processes.hpp>
+#include <trainspec/workspace/image/build.hpp>
 
 namespace trainspec::detail::cli {
 

@@ -3,8 +3,8 @@
 // What `render` can print that no platform takes.
 
 #include <trainspec/format/job_json.hpp>
-#include <trainspec/image/dockerfile.hpp>
 #include <trainspec/platform/backend.hpp>
+#include <trainspec/workspace/image/dockerfile.hpp>
 
 namespace trainspec::detail::cli {
 

@@ -10,13 +10,13 @@
 
 #include <trainspec/detail/interface.hpp>
 #include <trainspec/format/job_json.hpp>
-#include <trainspec/image/build_options.hpp>
 #include <trainspec/platform/job_records.hpp>
 #include <trainspec/platform/log_lines.hpp>
 #include <trainspec/platform/outputs.hpp>
 #include <trainspec/platform/places.hpp>
 #include <trainspec/platform/replica_use.hpp>
 #include <trainspec/spec/settings.hpp>
+#include <trainspec/workspace/image/build_options.hpp>
 
 namespace trainspec::detail {
 

@@ -10,11 +10,11 @@
 
 #include <fmt/format.h>
 
-#include <trainspec/image/base.hpp>
-#include <trainspec/image/program.hpp>
-#include <trainspec/image/registry.hpp>
 #include <trainspec/net/retry.hpp>
 #include <trainspec/platform/online_report.hpp>
+#include <trainspec/workspace/image/base.hpp>
+#include <trainspec/workspace/image/program.hpp>
+#include <trainspec/workspace/image/registry.hpp>
 
 namespace trainspec::detail {
 

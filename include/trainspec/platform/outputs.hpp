@@ -8,8 +8,8 @@
 #include <trainspec/cloud/cloud.hpp>
 #include <trainspec/detail/files.hpp>
 #include <trainspec/detail/platform_error.hpp>
-#include <trainspec/image/context.hpp>
-#include <trainspec/image/source_files.hpp>
+#include <trainspec/workspace/image/context.hpp>
+#include <trainspec/workspace/image/source_files.hpp>
 
 namespace trainspec::detail {
 

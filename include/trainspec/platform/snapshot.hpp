@@ -10,10 +10,10 @@
 
 #include <trainspec/detail/environment.hpp>
 #include <trainspec/detail/json.hpp>
-#include <trainspec/image/libraries.hpp>
-#include <trainspec/image/program.hpp>
-#include <trainspec/image/source_files.hpp>
 #include <trainspec/platform/client.hpp>
+#include <trainspec/workspace/image/libraries.hpp>
+#include <trainspec/workspace/image/program.hpp>
+#include <trainspec/workspace/image/source_files.hpp>
 
 // A copy of a job's code, so that an edit or a rebuild changes neither a job that queues nor a sweep's later trials.
 // All else beside the code is linked, so a program still finds the files that it seeks from its own place.

@@ -9,10 +9,10 @@
 #include <fmt/format.h>
 
 #include <trainspec/format/overlay.hpp>
-#include <trainspec/image/build.hpp>
 #include <trainspec/platform/backend.hpp>
 #include <trainspec/spec/command_kinds.hpp>
 #include <trainspec/task/metric_lines.hpp>
+#include <trainspec/workspace/image/build.hpp>
 
 namespace trainspec::detail {
 

@@ -3,8 +3,8 @@
 #include <string_view>
 
 #include <trainspec/format/overlay.hpp>
-#include <trainspec/image/rules.hpp>
 #include <trainspec/providers/google/rules.hpp>
+#include <trainspec/workspace/image/rules.hpp>
 
 namespace trainspec::detail::ai_platform {
 

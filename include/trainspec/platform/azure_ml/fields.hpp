@@ -10,7 +10,7 @@
 #include <fmt/format.h>
 
 #include <trainspec/format/field_table.hpp>
-#include <trainspec/image/library_kinds.hpp>
+#include <trainspec/workspace/image/library_kinds.hpp>
 
 namespace trainspec::detail::azure_ml {
 

@@ -8,11 +8,11 @@
 #include <fmt/format.h>
 
 #include <trainspec/format/overlay.hpp>
-#include <trainspec/image/program.hpp>
 #include <trainspec/platform/azure_ml/command.hpp>
 #include <trainspec/platform/cost_cap.hpp>
 #include <trainspec/providers/azure/options.hpp>
 #include <trainspec/providers/azure/sites.hpp>
+#include <trainspec/workspace/image/program.hpp>
 
 namespace trainspec::detail::azure_ml {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <iterator>
 
-#include <trainspec/image/program.hpp>
 #include <trainspec/platform/kubernetes/options.hpp>
 #include <trainspec/platform/replica_start.hpp>
+#include <trainspec/workspace/image/program.hpp>
 
 namespace trainspec::detail::kubernetes {
 

@@ -7,12 +7,12 @@
 #include <vector>
 
 #include <trainspec/format/overlay.hpp>
-#include <trainspec/image/rules.hpp>
 #include <trainspec/platform/kubernetes/hardware.hpp>
 #include <trainspec/platform/kubernetes/layout.hpp>
 #include <trainspec/platform/kubernetes/names.hpp>
 #include <trainspec/platform/replica_start.hpp>
 #include <trainspec/platform/scheduler_rules.hpp>
+#include <trainspec/workspace/image/rules.hpp>
 
 namespace trainspec::detail::kubernetes {
 

@@ -3,8 +3,8 @@
 #include <string>
 
 #include <trainspec/detail/tool.hpp>
-#include <trainspec/image/instructions.hpp>
-#include <trainspec/image/program.hpp>
+#include <trainspec/workspace/image/instructions.hpp>
+#include <trainspec/workspace/image/program.hpp>
 
 // As bare as an image, so that a missing requirement or variable shows here and not in the cloud.
 

@@ -17,7 +17,6 @@
 #include <utility>
 #include <vector>
 
-#include <trainspec/image/context.hpp>
 #include <trainspec/platform/local/clean_environment.hpp>
 #include <trainspec/platform/local/keeper.hpp>
 #include <trainspec/platform/local/replicas.hpp>
@@ -25,6 +24,7 @@
 #include <trainspec/platform/log_tail.hpp>
 #include <trainspec/platform/secrets.hpp>
 #include <trainspec/platform/snapshot.hpp>
+#include <trainspec/workspace/image/context.hpp>
 
 namespace trainspec::detail::local {
 

@@ -12,11 +12,11 @@
 
 #include <trainspec/detail/join.hpp>
 #include <trainspec/detail/tool.hpp>
-#include <trainspec/image/base.hpp>
-#include <trainspec/image/instructions.hpp>
 #include <trainspec/platform/local/launch.hpp>
 #include <trainspec/platform/rehearsal.hpp>
 #include <trainspec/task/process_environment.hpp>
+#include <trainspec/workspace/image/base.hpp>
+#include <trainspec/workspace/image/instructions.hpp>
 
 namespace trainspec::detail::local {
 

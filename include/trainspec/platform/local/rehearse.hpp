@@ -13,11 +13,11 @@
 #include <fmt/format.h>
 
 #include <trainspec/detail/join.hpp>
-#include <trainspec/image/build.hpp>
 #include <trainspec/platform/driver.hpp>
 #include <trainspec/platform/local/backend.hpp>
 #include <trainspec/platform/local/client.hpp>
 #include <trainspec/platform/local/containers.hpp>
+#include <trainspec/workspace/image/build.hpp>
 
 // A rehearsal is a local job whose replicas are the containers of another platform's request.
 

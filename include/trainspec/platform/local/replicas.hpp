@@ -14,9 +14,9 @@
 #include <trainspec/detail/descendants.hpp>
 #include <trainspec/detail/join.hpp>
 #include <trainspec/detail/ports.hpp>
-#include <trainspec/image/program.hpp>
 #include <trainspec/platform/local/launch.hpp>
 #include <trainspec/platform/replica_start.hpp>
+#include <trainspec/workspace/image/program.hpp>
 
 namespace trainspec::detail::local {
 

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include <trainspec/image/rules.hpp>
 #include <trainspec/platform/sagemaker/fields.hpp>
 #include <trainspec/platform/sagemaker/request.hpp>
 #include <trainspec/providers/aws/schemes.hpp>
+#include <trainspec/workspace/image/rules.hpp>
 
 namespace trainspec::detail::sagemaker {
 

@@ -10,11 +10,11 @@
 
 #include <fmt/format.h>
 
-#include <trainspec/image/program.hpp>
 #include <trainspec/platform/ending.hpp>
 #include <trainspec/platform/process_script.hpp>
 #include <trainspec/platform/sagemaker/job_files.hpp>
 #include <trainspec/providers/aws/shape_rules.hpp>
+#include <trainspec/workspace/image/program.hpp>
 
 namespace trainspec::detail::sagemaker {
 

@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
-#include <trainspec/image/program.hpp>
 #include <trainspec/platform/slurm/replica_script.hpp>
+#include <trainspec/workspace/image/program.hpp>
 
 namespace trainspec {
 namespace detail::slurm {

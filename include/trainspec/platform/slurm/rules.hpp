@@ -5,10 +5,10 @@
 #include <string_view>
 #include <vector>
 
-#include <trainspec/image/rules.hpp>
 #include <trainspec/platform/scheduler_rules.hpp>
 #include <trainspec/platform/slurm/allocation.hpp>
 #include <trainspec/platform/slurm/options.hpp>
+#include <trainspec/workspace/image/rules.hpp>
 
 namespace trainspec::detail::slurm {
 

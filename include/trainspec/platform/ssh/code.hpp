@@ -9,10 +9,10 @@
 #include <fmt/format.h>
 
 #include <trainspec/detail/base64.hpp>
-#include <trainspec/image/archive.hpp>
-#include <trainspec/image/context_builder.hpp>
 #include <trainspec/platform/snapshot.hpp>
 #include <trainspec/platform/ssh/rules.hpp>
+#include <trainspec/workspace/image/archive.hpp>
+#include <trainspec/workspace/image/context_builder.hpp>
 
 namespace trainspec::detail::ssh {
 

@@ -7,10 +7,10 @@
 #include <string_view>
 #include <vector>
 
-#include <trainspec/image/rules.hpp>
 #include <trainspec/platform/replica_start.hpp>
 #include <trainspec/platform/scheduler_rules.hpp>
 #include <trainspec/platform/ssh/options.hpp>
+#include <trainspec/workspace/image/rules.hpp>
 
 namespace trainspec::detail::ssh {
 

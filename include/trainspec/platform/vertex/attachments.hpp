@@ -4,8 +4,8 @@
 #include <vector>
 
 #include <trainspec/detail/sha256.hpp>
-#include <trainspec/image/program.hpp>
 #include <trainspec/providers/google/storage.hpp>
+#include <trainspec/workspace/image/program.hpp>
 
 namespace trainspec::detail::vertex {
 

@@ -8,10 +8,10 @@
 
 #include <trainspec/detail/durations.hpp>
 #include <trainspec/format/overlay.hpp>
-#include <trainspec/image/rules.hpp>
 #include <trainspec/platform/cost_cap.hpp>
 #include <trainspec/providers/google/rules.hpp>
 #include <trainspec/providers/google/schemes.hpp>
+#include <trainspec/workspace/image/rules.hpp>
 
 namespace trainspec::detail::vertex {
 

@@ -9,11 +9,11 @@
 
 #include <trainspec/cloud/cloud.hpp>
 #include <trainspec/detail/scratch_folder.hpp>
-#include <trainspec/image/instructions.hpp>
 #include <trainspec/providers/google/cloud_build.hpp>
 #include <trainspec/providers/google/fields.hpp>
 #include <trainspec/providers/google/project.hpp>
 #include <trainspec/providers/google/storage.hpp>
+#include <trainspec/workspace/image/instructions.hpp>
 
 // Has Google's Cloud Build build a context and push its image.
 

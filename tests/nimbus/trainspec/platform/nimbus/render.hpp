@@ -1,10 +1,10 @@
 #pragma once
 
 #include <trainspec/detail/json.hpp>
-#include <trainspec/image/rules.hpp>
 #include <trainspec/providers/nimbus/options.hpp>
 #include <trainspec/providers/nimbus/sites.hpp>
 #include <trainspec/spec/job_rules.hpp>
+#include <trainspec/workspace/image/rules.hpp>
 
 namespace trainspec::detail::nimbus {
 

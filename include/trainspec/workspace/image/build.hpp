@@ -8,12 +8,12 @@
 #include <fmt/format.h>
 
 #include <trainspec/detail/scratch_folder.hpp>
-#include <trainspec/image/archive.hpp>
-#include <trainspec/image/build_options.hpp>
-#include <trainspec/image/builders.hpp>
-#include <trainspec/image/context_builder.hpp>
-#include <trainspec/image/git.hpp>
-#include <trainspec/image/registry.hpp>
+#include <trainspec/workspace/image/archive.hpp>
+#include <trainspec/workspace/image/build_options.hpp>
+#include <trainspec/workspace/image/builders.hpp>
+#include <trainspec/workspace/image/context_builder.hpp>
+#include <trainspec/workspace/image/git.hpp>
+#include <trainspec/workspace/image/registry.hpp>
 
 namespace trainspec::detail::images {
 

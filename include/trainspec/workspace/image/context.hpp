@@ -14,9 +14,9 @@
 #include <trainspec/detail/files.hpp>
 #include <trainspec/detail/json.hpp>
 #include <trainspec/detail/text_file.hpp>
-#include <trainspec/image/ignore_file.hpp>
-#include <trainspec/image/program.hpp>
-#include <trainspec/image/source_files.hpp>
+#include <trainspec/workspace/image/ignore_file.hpp>
+#include <trainspec/workspace/image/program.hpp>
+#include <trainspec/workspace/image/source_files.hpp>
 
 // Chooses the files that a builder gets.
 

@@ -7,9 +7,9 @@
 
 #include <trainspec/detail/scratch_folder.hpp>
 #include <trainspec/detail/tool.hpp>
-#include <trainspec/image/instructions.hpp>
-#include <trainspec/image/registry.hpp>
 #include <trainspec/spec/settings.hpp>
+#include <trainspec/workspace/image/instructions.hpp>
+#include <trainspec/workspace/image/registry.hpp>
 
 // The programs on this machine that build a context and push its image.
 

@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 
-#include <trainspec/image/base.hpp>
-#include <trainspec/image/instructions.hpp>
-#include <trainspec/image/library_kinds.hpp>
+#include <trainspec/workspace/image/base.hpp>
+#include <trainspec/workspace/image/instructions.hpp>
+#include <trainspec/workspace/image/library_kinds.hpp>
 
 // The first stage of a CMake project's Dockerfile. It leaves /out/program, and its libraries under /out/packed.
 

@@ -13,7 +13,7 @@
 
 #include <trainspec/detail/monitor.hpp>
 #include <trainspec/detail/sha256.hpp>
-#include <trainspec/image/context.hpp>
+#include <trainspec/workspace/image/context.hpp>
 
 // Hashes a build context and writes it out, in constant memory. The same members always give the same bytes.
 

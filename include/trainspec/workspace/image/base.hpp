@@ -8,8 +8,8 @@
 
 #include <trainspec/detail/numbers.hpp>
 #include <trainspec/detail/split.hpp>
-#include <trainspec/image/library_kinds.hpp>
 #include <trainspec/spec/settings.hpp>
+#include <trainspec/workspace/image/library_kinds.hpp>
 
 // Chooses the image to start from. Each is published for both x86-64 and Arm, except TensorFlow's.
 namespace trainspec::detail::images {

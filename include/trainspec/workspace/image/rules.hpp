@@ -5,10 +5,10 @@
 #include <string_view>
 #include <vector>
 
-#include <trainspec/image/base.hpp>
-#include <trainspec/image/library_kinds.hpp>
-#include <trainspec/image/program.hpp>
 #include <trainspec/spec/job_rules.hpp>
+#include <trainspec/workspace/image/base.hpp>
+#include <trainspec/workspace/image/library_kinds.hpp>
+#include <trainspec/workspace/image/program.hpp>
 
 // What can be told of an image without reading a file.
 

@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <string>
 
-#include <trainspec/image/cmake_stage.hpp>
-#include <trainspec/image/rules.hpp>
+#include <trainspec/workspace/image/cmake_stage.hpp>
+#include <trainspec/workspace/image/rules.hpp>
 
 namespace trainspec {
 namespace detail::images {

@@ -9,9 +9,9 @@
 #include <fmt/format.h>
 
 #include <trainspec/cloud/cloud.hpp>
-#include <trainspec/image/context.hpp>
-#include <trainspec/image/dockerfile.hpp>
-#include <trainspec/image/libraries.hpp>
+#include <trainspec/workspace/image/context.hpp>
+#include <trainspec/workspace/image/dockerfile.hpp>
+#include <trainspec/workspace/image/libraries.hpp>
 
 // Gathers a job's build context:
 //

@@ -6,10 +6,10 @@
 #include <string_view>
 
 #include <trainspec/detail/tool.hpp>
-#include <trainspec/image/base.hpp>
-#include <trainspec/image/elf.hpp>
-#include <trainspec/image/library_kinds.hpp>
 #include <trainspec/spec/problems.hpp>
+#include <trainspec/workspace/image/base.hpp>
+#include <trainspec/workspace/image/elf.hpp>
+#include <trainspec/workspace/image/library_kinds.hpp>
 
 // Finds the shared libraries of a program on this machine, by asking its loader.
 
