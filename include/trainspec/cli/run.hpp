@@ -23,11 +23,8 @@ public:
         const auto verb = std::make_shared<RunVerb>();
         add_places(flags, verb->platform_, "The platform; local by default", invocation);
         verb->launch_.add_to(flags);
-        flags
-            .add_option("--grace", verb->grace_,
-                        "How long replicas get after SIGTERM, 5s by default; if given, also after the chief, in place "
-                        "of the wait for every rank")
-            ->type_name("TIME");
+        add_single(flags, "--grace", verb->grace_, "TIME", "How long replicas get after SIGTERM; 5s by default");
+        flags.add_flag("--resume", verb->resumes_, "Take over an output_dir that a different job has written");
         CLI::Option* const rehearse = flags.add_flag("--rehearse", verb->is_rehearsal_,
                                                      "Run the request for the platform in containers on this machine");
         add_repeated(flags, "--mount", verb->stand_ins_, "NAME=FOLDER",
@@ -52,18 +49,15 @@ private:
             throw UsageError{"a rehearsal is for one place; choose it with --on"};
         const Backend& target = given.backend();
 
-        const Job job = with_grace(*given.first.job);
+        const Job job = with_flags(*given.first.job);
         for (const Place& place : given.places)
-            options.places.push_back({place.name, place.platform, with_grace(place.job)});
+            options.places.push_back({place.name, place.platform, with_flags(place.job)});
         given.refuse_placeholder_images();
 
         return launch_.start(job, target, options, is_rehearsal_ ? std::optional{stand_ins()} : std::nullopt, console);
     }
 
-    [[nodiscard]] Job with_grace(const Job& job) const {
-        return grace_ && !settings_of(job)[option::wait_for_ranks] ? job.with(wait_for_ranks(std::chrono::seconds{0}))
-                                                                   : job;
-    }
+    [[nodiscard]] Job with_flags(const Job& job) const { return resumes_ ? job.with(resume()) : job; }
 
     [[nodiscard]] StandIns stand_ins() const {
         StandIns folders;
@@ -73,6 +67,7 @@ private:
 
     std::string platform_;
     bool is_rehearsal_ = false;
+    bool resumes_ = false;
     std::vector<std::string> stand_ins_;
     LaunchFlags launch_;
     std::optional<std::string> grace_;

@@ -23,7 +23,7 @@ namespace trainspec::detail {
 struct SubmitOptions {
     /// If false, a local job ends with the process that submitted it.
     bool detach = true;
-    /// How long the replicas that are not waited for get after the chief has finished, and any replica after SIGTERM.
+    /// How long a replica gets between SIGTERM and SIGKILL.
     std::chrono::milliseconds grace = std::chrono::seconds{5};
     Monitor monitor = {};
     /// This program, if it has trainspec's verbs.

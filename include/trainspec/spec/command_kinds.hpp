@@ -23,6 +23,21 @@ inline bool is_python(std::string_view program) {
 inline bool is_notebook(std::string_view word) { return word.ends_with(".ipynb"); }
 inline bool is_script(std::string_view word) { return word.ends_with(".py") || is_notebook(word); }
 
+/// The position of the text that a shell gets with `-c`, also behind another program such as `env`.
+inline std::optional<std::size_t> shell_script_in(const std::vector<std::string>& argv) {
+    bool has_c = false;
+    for (auto word = std::find_if(argv.begin(), argv.end(), is_shell); word != argv.end() && ++word != argv.end();) {
+        const std::string& previous = word[-1];
+        if (previous.starts_with('-') && !previous.starts_with("--") && previous.ends_with('o')) continue;  // -o NAME
+        if (!word->starts_with('-')) {
+            if (has_c) return static_cast<std::size_t>(word - argv.begin());
+            break;
+        }
+        has_c = has_c || (!word->starts_with("--") && word->find('c') != std::string::npos);
+    }
+    return std::nullopt;
+}
+
 /// The words of each command in `argv`: its own or, for `sh -c SCRIPT`, roughly those of the script's commands.
 inline std::vector<std::vector<std::string>> commands_in(const std::vector<std::string>& argv) {
     if (argv.empty()) return {};

@@ -65,7 +65,7 @@ inline constexpr Described<Form::choice, Restart> restart{
 inline constexpr Described<Form::seconds> wait_for_ranks{
     {.name = "wait_for_ranks",
      .value = "TIME",
-     .help = "How long the workers may go on after the chief; 5m by default",
+     .help = "How long the workers and the evaluator may go on after the chief; 5m by default",
      .runs_nothing = true}};
 inline constexpr Described<Form::map> env{{.name = "env",
                                            .value = "K=V",
@@ -106,6 +106,12 @@ inline constexpr Described<Form::text> output_dir{{.name = "output_dir",
                                                    .checks = {rules::folder},
                                                    .is_common = true,
                                                    .runs_nothing = true}};
+inline constexpr Described<Form::toggle> in_place{
+    {.name = "in_place", .help = "Run in the working folder itself, with no copy of the project"}};
+// Two verbs have a --resume of their own, so only the verb run defines this option's flag.
+inline constexpr Described<Form::toggle> resume{{.name = "resume"}};
+inline constexpr Described<Form::toggle> no_output{
+    {.name = "no_output", .help = "The job stores its own results, and needs no output_dir"}};
 inline constexpr Described<Form::text> region{{.name = "region",
                                                .value = "REGION",
                                                .help = "The cloud's region",
@@ -140,8 +146,8 @@ inline constexpr Described<Form::rows> overlay{{.name = "overlay", .key = "overl
 
 inline constexpr OptionGroup of_jobs{
     "Job", list_of<OptionInfo, name, image, command, args, nproc, nproc_per_node, retries, restart, wait_for_ranks, env,
-                   secret, label, dataset, timeout, working_dir, output_dir, region, max_cost, max_wait, nfs, shell,
-                   patience, after, overlay>};
+                   secret, label, dataset, timeout, working_dir, output_dir, in_place, resume, no_output, region,
+                   max_cost, max_wait, nfs, shell, patience, after, overlay>};
 
 }  // namespace detail::option
 
@@ -241,8 +247,8 @@ template <Arguments... Parts>
 /// checkpoint folder, so the trainer can resume.
 [[nodiscard]] inline detail::Option<detail::option::retries> retries(int most) { return {.number = most}; }
 
-/// How long the workers may go on after the chief has finished. The default is 5 minutes, and a job with a worker that
-/// is still running then has failed. With 0, the job ends with its chief.
+/// How long the workers and the evaluator may go on after the chief has finished. The default is 5 minutes, and a job
+/// with a worker that is still running then has failed. With 0, the job ends with its chief.
 [[nodiscard]] inline detail::Option<detail::option::wait_for_ranks> wait_for_ranks(std::chrono::seconds limit) {
     return {.number = limit.count()};
 }
@@ -265,6 +271,15 @@ template <Arguments... Parts>
     detail::TextOf<detail::option::output_dir> folder) {
     return {folder.text()};
 }
+
+/// Runs the command in the working folder itself. No copy is taken, so a job that starts later sees later edits.
+[[nodiscard]] inline detail::Option<detail::option::in_place> in_place() { return {}; }
+
+/// Lets the job take over an `output_dir` that a different job has written, and so resume from that job's checkpoints.
+[[nodiscard]] inline detail::Option<detail::option::resume> resume() { return {}; }
+
+/// Says that the job stores its own results, so that a cloud job needs no lasting `output_dir`.
+[[nodiscard]] inline detail::Option<detail::option::no_output> no_output() { return {}; }
 
 /// The region, if the site does not fix one. Only a site's region is checked against the hardware at compile time.
 [[nodiscard]] inline detail::Option<detail::option::region> region(detail::TextOf<detail::option::region> id) {

@@ -41,7 +41,7 @@ inline Json group_job(const JobPlan& job, const PodGroup& group) {
 
 inline Json job_set(const JobPlan& job, const Json& jobs) {
     Json awaited = Json::array({"chief"});
-    if (Ending::of(job.shape, job.settings).waits() && job.shape.replicas(Role::worker) != 0)
+    if (Ending::of(job.shape, job.settings).awaits(Role::worker) && job.shape.replicas(Role::worker) != 0)
         awaited.push_back("worker");
     Json made = object(job, "jobset.x-k8s.io/v1alpha2", "JobSet", job.base);
     Json& spec = made["spec"] = {

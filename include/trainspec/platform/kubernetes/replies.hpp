@@ -154,10 +154,10 @@ private:
         if (jobs == 0 ? !is_wanted_ : lacks_a_job)
             return Status{State::cancelled, is_wanted_ ? "one of its Jobs was deleted" : ""};
         if (!condition(set_.is_null() ? Json::object() : set_, "Completed").is_null()) {
-            return ending.outcome(ending.waits() ? std::vector<std::string>{} : unfinished_workers());
+            return ending.outcome(ending.awaits(Role::worker) ? std::vector<std::string>{} : unfinished_workers());
         }
         const std::optional<Time> chief_end = end_of("chief");
-        const bool awaits_workers = ending.waits() && !end_of("worker");
+        const bool awaits_workers = ending.awaits(Role::worker) && !end_of("worker");
         // What happens to a parameter server long after the chief's success, while nobody looks, changes nothing.
         const Time cut_off = chief_end && !awaits_workers ? *chief_end + grace : Time::max();
         if (std::optional<Status> failure = failure_before(cut_off)) return failure;
@@ -198,7 +198,7 @@ private:
             return {state, "its queue has not admitted it yet"};
         // Most workers finish within a moment of their chief.
         const std::optional<Time> chief_end = end_of("chief");
-        const bool is_waiting = ending.waits() && chief_end && !end_of("worker") &&
+        const bool is_waiting = ending.awaits(Role::worker) && chief_end && !end_of("worker") &&
                                 std::chrono::system_clock::now() > *chief_end + std::chrono::seconds{2};
         return {state, is_waiting ? ending.waiting_message(unfinished_workers()) : ""};
     }

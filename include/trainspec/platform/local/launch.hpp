@@ -42,7 +42,6 @@ struct Launch {
     Ending ending;
     RetryRule retry;
     std::optional<std::chrono::seconds> timeout;
-    std::chrono::milliseconds grace;       ///< For the replicas that are not waited for, after the chief.
     std::chrono::milliseconds stop_grace;  ///< Between asking the replicas to stop and killing them.
     std::string directory;
     std::vector<NamedText> secrets;  ///< With their values, which the log must not hold.

@@ -104,7 +104,6 @@ public:
                                       .ending = plan.ending,
                                       .retry = plan.retry,
                                       .timeout = plan.timeout,
-                                      .grace = options.grace,
                                       .stop_grace = plan.stop_grace,
                                       .directory = {},
                                       .secrets = secrets});

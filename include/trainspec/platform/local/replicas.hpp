@@ -115,7 +115,6 @@ inline Launch launch_of(const Job& job, const std::string& id, const ProcessPlan
             .ending = Ending::of(job.cluster(), settings),
             .retry = {static_cast<int>(settings.retries.value_or(0))},
             .timeout = settings.timeout,
-            .grace = plan.grace,
             .stop_grace = plan.grace,
             .directory = settings.working_dir,
             .secrets = settings.secrets};

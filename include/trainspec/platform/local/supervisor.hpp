@@ -64,7 +64,7 @@ private:
 
     enum class Phase : unsigned char {
         running,
-        waiting,    ///< The chief has succeeded, and the workers have yet to.
+        waiting,    ///< The chief has succeeded, and the awaited replicas have yet to.
         lingering,  ///< The job has succeeded, and the other replicas may finish.
         stopping,   ///< SIGTERM has gone out, and the outcome is settled.
     };
@@ -130,11 +130,10 @@ private:
         }
     }
 
-    [[nodiscard]] std::vector<std::string> still_running(Role role) const {
+    [[nodiscard]] std::vector<std::string> still_running() const {
         std::vector<std::string> names;
-        for (const Child& child : children_) {
-            if (child.role == role) names.push_back(child.name);
-        }
+        names.reserve(children_.size());
+        for (const Child& child : children_) names.push_back(child.name);
         return names;
     }
 
@@ -147,22 +146,23 @@ private:
     }
 
     void note_success() {
-        if (phase_ == Phase::running && still_running(Role::chief).empty()) {
+        const auto is_chief = [](const Child& child) { return child.role == Role::chief; };
+        if (phase_ == Phase::running && std::none_of(children_.begin(), children_.end(), is_chief)) {
             phase_ = Phase::waiting;
             chief_end_ = Clock::now();
             deadline_ = std::min(time_limit_, chief_end_ + launch_.ending.wait);
             notice_at_ = chief_end_ + std::chrono::seconds{1};  // Most workers finish within a moment of their chief.
         }
-        if (phase_ == Phase::waiting && (!launch_.ending.waits() || still_running(Role::worker).empty())) {
+        if (phase_ == Phase::waiting && launch_.ending.awaited(still_running()).empty()) {
             phase_ = Phase::lingering;
             outcome_ = launch_.ending.outcome({});
-            deadline_ = std::min(time_limit_, chief_end_ + launch_.grace);
+            deadline_ = std::min(time_limit_, chief_end_ + Ending::linger);
         }
     }
 
     void tell_of_wait() {
         notice_at_ = never;
-        if (phase_ == Phase::waiting) tell(launch_.ending.waiting_message(still_running(Role::worker)));
+        if (phase_ == Phase::waiting) tell(launch_.ending.waiting_message(still_running()));
     }
 
     /// The job goes on even if this cannot be stored.
@@ -185,17 +185,16 @@ private:
     /// Returns false if it is time to kill.
     bool pass_deadline() {
         if (phase_ == Phase::stopping) return false;
-        end(Clock::now() < time_limit_
-                ? launch_.ending.outcome(still_running(Role::worker))
-                : failed_by(Cause::time_limit, "it ran past its time limit of " +
-                                                   format_duration(launch_.timeout.value_or(std::chrono::seconds{}))));
+        const Status outcome = launch_.ending.outcome(still_running());
+        const bool has_trained = phase_ == Phase::waiting && outcome.state == State::succeeded;
+        end(Clock::now() < time_limit_ || has_trained ? outcome : past_time_limit(*launch_.timeout));
         return true;
     }
 
     /// Ends the job from outside. Once it has succeeded or failed for good, that no longer changes its state.
     void end(Status outcome, std::chrono::milliseconds grace = std::chrono::milliseconds::max()) {
         if (std::exchange(will_retry_, false) || phase_ < Phase::lingering) outcome_ = std::move(outcome);
-        if (phase_ == Phase::lingering) outcome_ = launch_.ending.outcome(still_running(Role::worker));
+        if (phase_ == Phase::lingering) outcome_ = launch_.ending.outcome(still_running());
         if (phase_ != Phase::stopping) stop();
         if (grace < launch_.stop_grace) deadline_ = std::min(deadline_, Clock::now() + grace);
     }

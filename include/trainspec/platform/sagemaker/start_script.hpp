@@ -201,7 +201,7 @@ private:
 
     /// SageMaker waits for every host, so those from this rank on, which never end by themselves, must be stopped.
     [[nodiscard]] int first_to_stop() const {
-        return Ending::of(shape_, settings_).waits() ? 1 + shape_.replicas(Role::worker) : 1;
+        return Ending::of(shape_, settings_).awaits(Role::worker) ? 1 + shape_.replicas(Role::worker) : 1;
     }
 
     /// A shell cannot listen on a port. Perl can, and every image that is based on Debian or Ubuntu has it.

@@ -76,7 +76,8 @@ inline std::string srun_command(const std::vector<Component>& components, const 
 /// Defines `run_attempt`, which returns once every task has gone, and leaves srun's exit status in `status`.
 inline std::string attempt_function(const Checked& shape, const Settings& settings, const std::string& srun) {
     const Ending ending = Ending::of(shape, settings);
-    return fmt::format(R"sh(
+    return fmt::format(
+        R"sh(
 are_done() {{ local all=("$marks/done-$1-"*); (($2 == 0)) || {{ [[ -e ${{all[0]}} ]] && ((${{#all[@]}} == $2)); }}; }}
 has_succeeded() {{ are_done chief {chief} && are_done worker {awaited}; }}
 # Notes how far each log has come, and keeps hypertune's reports, of which its own file has only the last 100.
@@ -111,9 +112,9 @@ run_attempt() {{
     kill "$watcher" 2>/dev/null || true
 }}
 )sh",
-                       fmt::arg("chief", settings.processes()),
-                       fmt::arg("awaited", ending.waits() ? shape.replicas(Role::worker) * settings.processes() : 0),
-                       fmt::arg("wait", ending.wait.count()), fmt::arg("srun", srun));
+        fmt::arg("chief", settings.processes()),
+        fmt::arg("awaited", ending.awaits(Role::worker) ? shape.replicas(Role::worker) * settings.processes() : 0),
+        fmt::arg("wait", ending.wait.count()), fmt::arg("srun", srun));
 }
 
 /// A crash is tried again on the same nodes. A job that must give its nodes up goes back into the queue.

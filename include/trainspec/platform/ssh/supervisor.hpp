@@ -157,12 +157,11 @@ private:
                          fmt::format("{} exited with status {}", replica_name(first->first), status), status);
     }
 
-    static std::vector<std::string> running_workers(const HostWatch& watch) {
+    static std::vector<std::string> running_processes(const HostWatch& watch) {
         std::vector<std::string> names;
         for (const Watched& host : watch.hosts()) {
             for (const std::string& name : host.processes) {
-                if (host.at.role == Role::worker && !host.report.exits.contains(name))
-                    names.push_back(replica_name(name));
+                if (!host.report.exits.contains(name)) names.push_back(replica_name(name));
             }
         }
         return names;
@@ -172,9 +171,7 @@ private:
     void look_for_failure(const HostWatch& watch) {
         for (const Watched& host : watch.hosts()) {
             if (host.report.has_timed_out)
-                return end(failed_by(Cause::time_limit,
-                                     "it ran past its time limit of " +
-                                         format_duration(layout_.settings.timeout.value_or(std::chrono::seconds{}))));
+                return end(past_time_limit(layout_.settings.timeout.value_or(std::chrono::seconds{})));
         }
         for (const Watched& host : watch.hosts()) {
             if (!host.has_succeeded() && !has_failed(host) && (watch.is_lost(host) || host.report.state != "running"))
@@ -193,18 +190,17 @@ private:
             ask(watch);
             look_for_failure(watch);
             if (record_.details.contains("ending")) return;
-            const std::vector<std::string> workers = running_workers(watch);
+            const std::vector<std::string> running = running_processes(watch);
             if (!chief_end && watch.hosts()[0].has_succeeded()) chief_end = now();
             const Clock::Duration since = chief_end ? now() - *chief_end : Clock::Duration::min();
-            const bool awaits_workers = rule.waits() && !workers.empty();
+            const bool is_waiting = !rule.awaited(running).empty();
             const bool are_all_done = std::all_of(watch.hosts().begin(), watch.hosts().end(),
                                                   [](const Watched& host) { return host.has_succeeded(); });
-            if (are_all_done || since >= (awaits_workers ? rule.wait : layout_.grace))
-                return end(rule.outcome(workers));
+            if (are_all_done || since >= (is_waiting ? rule.wait : Ending::linger)) return end(rule.outcome(running));
             tell(watch.total_silence() > std::chrono::seconds{5}
                      ? "no host answers, so this is the state that was last seen"
-                 : awaits_workers && since > std::chrono::seconds{1} ? rule.waiting_message(workers)
-                                                                     : "");
+                 : is_waiting && since > std::chrono::seconds{1} ? rule.waiting_message(running)
+                                                                 : "");
         }
         end({State::cancelled});
     }
