@@ -12,6 +12,7 @@ from launching import local, request, slurm
 from measure import Setting
 from scaling import logs, tenfold
 from submitting import sagemaker
+from workspace import workspace
 
 GROUPS = {
     group.__name__: group
@@ -26,6 +27,7 @@ GROUPS = {
         local,
         ssh,
         image,
+        workspace,
         logs,
         metrics,
         checkpoint,

@@ -3,7 +3,7 @@
 // with_defaults, for a program that submits by itself. Needs all that run.hpp does, and libyaml.
 
 #include <trainspec/detail/linux.hpp>
-#include <trainspec/platform/defaults.hpp>
+#include <trainspec/platform/default_output.hpp>
 #include <trainspec/spec.hpp>
 
 namespace trainspec {
@@ -12,7 +12,8 @@ namespace trainspec {
 /// command would run it on that platform. Throws `FormatError` for a file that is wrong.
 [[nodiscard]] inline Job with_defaults(const Job& job, Platform platform) {
     detail::Draft draft = detail::draft_of(job);
-    detail::Defaults{}.lay_beneath(draft, platform);
+    const std::vector<detail::AppliedDefault> applied = detail::Defaults{}.lay_beneath(draft, platform);
+    detail::give_own_subfolder(draft, applied, detail::backend_of(platform.name));
     return detail::unchecked_job(draft);
 }
 

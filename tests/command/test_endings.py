@@ -1,5 +1,7 @@
 """Waiting for every rank, and starting again."""
 
+import subprocess
+
 import pytest
 
 from harness import KUBERNETES, SLURM, by_replica, eventually, whole_file_in_bed
@@ -21,7 +23,7 @@ def both_are_up(ts):
 
 @on_each
 def test_a_rank_that_needs_12_seconds_more_than_the_chief_saves_its_shard(ts, platform):
-    result = ts(*RUN[platform], "--nodes", "2", "--", "sh", "-c", "[ $RANK = 0 ] || { sleep 12; touch shard; }")
+    result = ts(*RUN[platform], "--nodes", "2", "--grace", "2s", "--", "sh", "-c", "[ $RANK = 0 ] || { sleep 12; touch shard; }")
     assert (ts.folder / "shard").exists() and result.err.endswith(" succeeded\n")
     assert "running: the chief has finished; waiting up to 5m for worker-0\n" in result.err
 
@@ -31,7 +33,7 @@ def test_a_rank_that_had_to_be_stopped_is_named_even_if_it_then_exits_with_0(ts,
     script = ["--", "sh", "-c", "trap 'exit 0' TERM; [ $RANK != 2 ] || while :; do sleep 0.1; done"]
     error = ts(*RUN[platform], "--nodes", "3", "--grace", "1s", "--wait-for-ranks", "3s", *script, status=1).err
     assert "failed: worker-1 had to be stopped 3s after the chief had finished" in error
-    error = ts(*RUN[platform], "--nodes", "3", "--grace", "3s", *script).err
+    error = ts(*RUN[platform], "--nodes", "3", "--wait-for-ranks", "0", *script).err
     assert error.endswith("succeeded: worker-1 had to be stopped after the chief had finished\n")
     eventually(lambda: not ts.processes())
 
@@ -39,7 +41,18 @@ def test_a_rank_that_had_to_be_stopped_is_named_even_if_it_then_exits_with_0(ts,
 @on_each
 def test_a_job_with_parameter_servers_ends_with_its_chief(ts, platform):
     error = ts(*RUN[platform], "--workers", "1", "--ps", "1", "--", "sh", "-c", "[ $RANK = 0 ] || exec sleep 600").err
-    assert error.endswith(" succeeded\n") and "waiting" not in error
+    assert error.endswith(" succeeded: worker-0 had to be stopped after the chief had finished\n")
+    assert "waiting" not in error
+
+
+@on_each
+def test_the_evaluator_is_waited_for_and_one_that_polls_for_ever_is_named(ts, platform):
+    def with_evaluator(script, *flags):
+        return ts(*RUN[platform], "--evaluator", *flags, "--", "sh", "-c", f"[ $RANK = 0 ] || {{ {script}; }}").err
+
+    assert with_evaluator("sleep 9; touch score").endswith(" succeeded\n") and (ts.folder / "score").exists()
+    error = with_evaluator("exec sleep 600", "--wait-for-ranks", "2s")
+    assert error.endswith(" succeeded: evaluator-0 had to be stopped after the chief had finished\n")
 
 
 @on_each
@@ -59,7 +72,7 @@ def test_retries_start_every_rank_again_and_have_a_limit(ts, platform):
 @on_each
 def test_a_job_in_a_later_attempt_says_why_and_is_not_retried_after_a_cancel(ts, platform):
     script = "[ $TRAINSPEC_RESTART_COUNT = 1 ] || exit 5; touch up; exec sleep 600"
-    job = ts(*RUN[platform], "--detach", "--retries", "9", "--", "sh", "-c", script).out.strip()
+    job = ts(*RUN[platform], "--detach", "--in-place", "--retries", "9", "--", "sh", "-c", script).out.strip()
     eventually(
         lambda: "running (attempt 2): it was started again because chief-0 exited with status 5"
         in ts("status", job).out
@@ -76,11 +89,57 @@ def test_the_time_limit_is_for_all_attempts_together(ts, platform):
 
 
 def test_a_job_that_slurm_preempts_with_a_grace_time_saves_and_is_queued_again(ts):
-    launcher = ts.start(*RUN["slurm"], "--partition", "spare", "--nodes", "2", "--", "sh", "-c", SAVES_AND_EXITS)
+    launcher = ts.start(*RUN["slurm"], "--partition", "spare", "--nodes", "2", "--in-place", "--", "sh", "-c", SAVES_AND_EXITS)
     eventually(lambda: both_are_up(ts))
     preempt_on_slurm()
     log, errors = launcher.communicate(timeout=240)
     assert log.count(b"resumed") == 2 and errors.endswith(b" succeeded (attempt 2)\n")
+
+
+# As Lightning and Hugging Face's Trainer do, it exits with 0 on SIGTERM. It finishes if it is started again.
+EXITS_WITH_0 = """[ -e stopped ] && exec echo resumed
+    trap 'touch stopped; exit 0' TERM; echo up; while :; do sleep 0.1; done 2>/dev/null"""
+
+
+def start_on_slurm(ts, *flags):
+    record = ts.json(*RUN["slurm"], "--detach", "--json", *flags, "--", "sh", "-c", EXITS_WITH_0)
+    eventually(lambda: "up" in ts("logs", record["id"]).out)
+    return record["id"], record["details"]["job_id"]
+
+
+def test_an_exit_with_0_after_slurms_warning_is_no_success(ts):
+    job, _ = start_on_slurm(ts, "--timeout", "10m", "--warning", "599s")
+    later = ts(*RUN["slurm"], "--detach", "--after", job, "--", "true").out.strip()
+    assert ts("wait", job, status=1).out == f"{job} failed: it ran past its time limit\n"
+    assert "cancelled: it waited for" in ts("wait", later, status=1).out and (ts.folder / "stopped").exists()
+
+
+def test_with_requeues_it_goes_on_after_the_time_limit(ts):
+    job, number = start_on_slurm(ts, "--requeues", "1")
+    subprocess.run(["scancel", "--batch", "--signal=USR1", number], check=True)
+    assert ts("wait", job).out == f"{job} succeeded\n" and "resumed" in ts("logs", job).out
+
+
+@pytest.mark.parametrize("restart, outcome", [("replica", ("succeeded", None, 2)), ("never", ("failed", "preempted", 1))])
+def test_an_exit_with_0_on_a_preemption_starts_the_job_again_if_it_may(ts, restart, outcome):
+    job, _ = start_on_slurm(ts, "--partition", "spare", "--restart", restart)
+    preempt_on_slurm()
+    status = ts.json("wait", job, "--json", status=None)
+    assert (status["state"], status["cause"], status["attempt"]) == outcome
+
+
+def test_the_files_of_a_job_that_scancel_ends_are_moved_with_nobody_looking(ts):
+    _, number = start_on_slurm(ts)
+    subprocess.run(["scancel", number], check=True)
+    eventually(lambda: (ts.folder / "stopped").exists())
+
+
+@pytest.mark.parametrize("partition, limit", [("debug", "13:00"), ("brief", "10:00")])
+def test_a_job_gets_its_whole_timeout_before_the_warning_where_the_partition_allows(ts, partition, limit):
+    job, number = start_on_slurm(ts, "--timeout", "10m", "--partition", partition)
+    assert subprocess.check_output(["squeue", "--noheader", "--format=%l", "--jobs", number], text=True).strip() == limit
+    assert "#SBATCH --signal=B:USR1@120\n" in (ts.state / "jobs" / job / "job.sh").read_text()
+    ts("cancel", job)
 
 
 def test_after_one_pods_eviction_the_cluster_itself_starts_all_again(ts):

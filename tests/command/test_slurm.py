@@ -189,7 +189,7 @@ def test_slurms_own_warning_leads_to_requeues_up_to_their_limit(ts):
 
 def test_a_refused_job_has_slurms_words_and_no_record(ts):
     assert "invalid partition specified" in ts(*RUN, "--partition", "absent", "--", "true", status=1).err
-    assert "cannot copy" in ts(*RUN, "--", "./absent", status=1).err
+    assert "there is no program ./absent" in ts(*RUN, "--", "./absent", status=1).err
     assert list((ts.state / "jobs").iterdir()) == []
 
 
@@ -214,7 +214,7 @@ def test_apptainer_is_given_the_image_the_variables_and_the_attached_files(ts):
     logs = by_replica(ts(*RUN, *words, "--", "/app/train", "x", env={"PATH": f"{ts.folder}/bin:{ts.env['PATH']}"}).out)
     (folder,) = (ts.state / "jobs").iterdir()
     assert logs["slurm"] == [f"|pull {folder}/image.sif docker://example.com/trainer:1"]
-    mounts = f"{folder}:{folder},{folder}/attached/a b.yaml:/app/a b.yaml"
+    mounts = f"{folder}:{folder},{ts.folder}/a b.yaml:/app/a b.yaml,{ts.folder}"
     assert logs["chief-0"] == [f"a b|exec --no-eval --nv --bind {mounts} {folder}/image.sif /app/train x"]
 
 
@@ -297,7 +297,7 @@ def test_what_the_job_states_wins_over_the_sites_variables_and_the_rest_is_left_
 
 @pytest.mark.parametrize("command", [["train.py"], ["python3", "-u", "train.py"], ["python3", "-m", "tasks.train"]])
 def test_a_queued_job_keeps_the_python_code_that_was_submitted(ts, command):
-    script = "import lib.text, os, sys; print('%s', lib.text.VALUE, sys.argv[1], open(lib.text.__file__[:-2] + 'txt').read(), os.getcwd())"
+    script = "import lib.text, os, sys; print('%s', lib.text.VALUE, sys.argv[1], open(lib.text.__file__[:-2] + 'txt').read())"
 
     def write_code(version):
         ts.write(
@@ -311,7 +311,7 @@ def test_a_queued_job_keeps_the_python_code_that_was_submitted(ts, command):
     write_code("new")
     ts("cancel", blocker)
     ts("wait", job)
-    assert ts("logs", job).out == f"[chief-0] old old other.py data {ts.folder}\n"
+    assert ts("logs", job).out == "[chief-0] old old other.py data\n"
 
 
 def test_what_is_typed_into_an_interactive_shell_is_a_world_of_one(ts):
@@ -328,3 +328,23 @@ def test_what_is_typed_into_an_interactive_shell_is_a_world_of_one(ts):
 
     assert world_size("bash", typed=f"{TRAINSPEC} task > task.json; exit\n") == 1
     assert world_size("bash", "-c", f"[ $SLURM_PROCID != 0 ] || {TRAINSPEC} task > task.json") == 4
+
+
+def test_a_secret_is_masked_before_it_reaches_the_log(ts):
+    ts.write({"key": "first line\nsecond*line\n"})
+    script = 'echo "a $KEY b"; printf first; sleep 1; echo " line"; printf "10%%\\r$TOKEN" >&2; exit 3'
+    secrets = ["--secret", "KEY=file:key", "--secret", "TOKEN=env:MINE"]
+    result = ts(*RUN, *secrets, "--", "sh", "-c", script, env={"MINE": "hunter22"}, status=1)
+    assert by_replica(result.out)["chief-0"] == ["a " + "*" * 10, "*" * 11 + " b", "*" * 10, "*" * 8]
+    stored = ts.stored() + "".join(path.read_text() for path in ts.folder.glob(".trainspec/**/key"))
+    assert "exited with status 3" in result.err and not re.search("first line|second.line|hunter22", stored)
+
+
+def test_a_job_that_is_typed_again_after_its_time_limit_finds_its_checkpoint(ts):
+    ts.write({".gitignore": "ckpt/", "run.sh": 'cd "$SLURM_SUBMIT_DIR"; cat ckpt/step && exit; mkdir ckpt; echo 7 >ckpt/step; echo up; sleep 600'})
+    job, number = detach(ts, "--", "bash", "run.sh")
+    eventually(lambda: "up" in ts("logs", job).out)
+    slurm("scontrol", "update", f"JobId={number}", "EndTime=now")
+    await_end(number)
+    assert (ts.folder / "ckpt/step").exists() and ts.json("status", job, "--json")["cause"] == "time_limit"
+    assert ts(*RUN, "--", "bash", "run.sh").out == "[chief-0] 7\n"

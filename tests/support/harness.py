@@ -133,6 +133,7 @@ def processes_marked(marker):
 class Command:
     def __init__(self, folder):
         self.folder = folder
+        self.cwd = None  # The command runs in the folder, unless this names another.
         self.program = TRAINSPEC
         self.marker = uuid.uuid4().hex
         self.state = folder / "state"
@@ -169,7 +170,7 @@ class Command:
     def start(self, *words, env=None, under=(), **options):
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
         return subprocess.Popen(
-            [*under, self.program, *words], cwd=self.folder, env={**self.env, **(env or {})}, **streams
+            [*under, self.program, *words], cwd=self.cwd or self.folder, env={**self.env, **(env or {})}, **streams
         )
 
     def __call__(self, *words, status=0, stdin=b"", **options):

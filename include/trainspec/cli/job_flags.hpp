@@ -15,7 +15,7 @@
 #include <trainspec/cli/shape_flags.hpp>
 #include <trainspec/format/job_file.hpp>
 #include <trainspec/platform/chain.hpp>
-#include <trainspec/platform/defaults.hpp>
+#include <trainspec/platform/default_output.hpp>
 
 namespace trainspec::detail::cli {
 
@@ -151,6 +151,7 @@ public:
             applied_defaults = defaults_->lay_beneath(draft, target.platform);
         }
         draft.options = with_earlier_jobs(draft.options, target);
+        give_own_subfolder(draft, applied_defaults, target);
         return draft;
     }
 

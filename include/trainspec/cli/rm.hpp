@@ -37,11 +37,11 @@ inline int print_removals(const std::vector<Removal>& removals, bool is_dry, boo
 
 inline Action define_rm(CLI::App& flags, const Invocation& /*invocation*/) {
     const auto filter = std::make_shared<FilterFlags>();
-    const auto is_dry = std::make_shared<bool>();
-    flags.add_flag("--dry-run", *is_dry, "Only show what would be removed");
+    const auto how = std::make_shared<RemovalOptions>();
+    flags.add_flag("--dry-run", how->is_dry, "Only show what would be removed");
+    flags.add_flag("--outputs", how->outputs, "Also remove outputs of which there is no other copy");
     filter->add_to(flags);
-    flags.footer("A job without an output_dir has its model in its own folder, so fetch that first.");
-    return [filter, is_dry, named = add_job_ids(flags, "Finished jobs, or sweeps with their trials", false)](
+    return [filter, how, named = add_job_ids(flags, "Finished jobs, or sweeps with their trials", false)](
                const Invocation& invocation) {
         const Console& console = invocation.console;
         if (named->empty() != filter->are_given())
@@ -49,7 +49,7 @@ inline Action define_rm(CLI::App& flags, const Invocation& /*invocation*/) {
         std::vector<std::string> ids = *named;
         for (const Record& record : named->empty() ? filter->records(console) : std::vector<Record>{})
             ids.push_back(record.id);
-        return print_removals(JobRemover{*is_dry, console.monitor()}.remove(ids), *is_dry, !named->empty(), console);
+        return print_removals(JobRemover{*how, console.monitor()}.remove(ids), how->is_dry, !named->empty(), console);
     };
 }
 

@@ -70,7 +70,7 @@ private:
 
     static int preview(const Job& job, const tune::Study& study, const Backend& backend, const Console& console) {
         if (tune::uses_tuner(study, backend)) {
-            console.out.write(backend.render(backend.tuner->tuning_job(job, study)));
+            console.out.write(backend.render(backend.tuner->tuning_job(tune::for_a_tuner(job, study), study)));
             return exit_success;
         }
         for (const tune::Trial& trial : tune::plan_trials(study)) {

@@ -5,6 +5,7 @@
 #include <trainspec/detail/linux.hpp>
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -36,6 +37,10 @@ inline const char* trusted_variable(const char* name) { return ::secure_getenv(n
 
 /// Seeks the program on this process's PATH, and returns only if it cannot be run.
 inline void execute(char* const* arguments, char* const* variables) { ::execvpe(arguments[0], arguments, variables); }
+
+/// Makes `copy` share the blocks of `source`, and returns false where the file system has no reflinks. The request is
+/// FICLONE of <linux/fs.h>, whose other macros must not reach users' code.
+inline bool clone_file(int source, int copy) { return ::ioctl(copy, _IOW(0x94, 9, int), source) == 0; }
 
 // These return -1 if they fail. Their descriptors are close-on-exec from the start, so no other thread's child gets
 // one.

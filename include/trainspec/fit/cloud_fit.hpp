@@ -53,6 +53,15 @@ inline void check_options(const FitOptions& options, const Job& job) {
     if (!backend.reaches(options.remote_dir)) throw InvalidSpec{fmt::format("[fit-folder] {}", backend.folder_advice)};
 }
 
+/// Differs if the job's code does.
+inline std::string code_of(const Job& job, const Backend& backend) {
+    const Settings settings = settings_of(job);
+    if (!uses_project(backend, settings)) return settings.image;
+    const workspace::Project project{settings};
+    const std::optional<fs::path> program = workspace::own_compiled_program(project.folder() / settings.argv().at(0));
+    return program ? sha256_of_file(*program) : JobProject{settings, JobRecords{}, {}}.digest();
+}
+
 inline Submitted submit(const FitOptions& options, const Job& given, Strategy strategy, const Json& arguments,
                         const Json& callbacks, const std::function<void(BundleWriter&)>& add_parts) {
     rules::folder(options.remote_dir);
@@ -61,14 +70,15 @@ inline Submitted submit(const FitOptions& options, const Job& given, Strategy st
     const Backend& backend = backend_of(options.platform.name);
     Job job = given.with(args("--remote_dir", remote_dir, "--distribution_strategy", to_string(strategy)));
     check_options(options, job);
-    if (backend.with_folder != nullptr) job = backend.with_folder(job, remote_dir);
+    // The fit itself tells whose checkpoints are in the folder.
+    if (backend.with_folder != nullptr) job = backend.with_folder(job, remote_dir).with(resume());
 
     std::optional<ScratchFolder> staged;
     BundleWriter assets{!is_on_this_machine(remote_dir) ? staged.emplace().path()
                                                         : mounted_path(remote_dir) / "training_assets"};
     add_parts(assets);
     const std::string id = identity_of(assets.parts(), arguments, callbacks);
-    assets.commit({{"id", id}, {"arguments", arguments}, {"callbacks", callbacks}});
+    assets.commit({{"id", id}, {"code", code_of(job, backend)}, {"arguments", arguments}, {"callbacks", callbacks}});
     if (staged) {
         const std::unique_ptr<ObjectStore> store = open_store(remote_dir, {options.progress});
         const std::string folder = (ObjectPath::of(remote_dir) / "training_assets/").uri();

@@ -95,12 +95,15 @@ void add_validation(Model& model, const Data& data, Metrics& metrics) {
     }
 }
 
-/// The chief may replace the checkpoint while a slower rank reads it.
+/// A checkpoint that other code has saved is not resumed. The chief may replace the checkpoint while a slower rank
+/// reads it.
 template <class Model>
 std::pair<Bundle, Model> load_latest(const fs::path& saved, const Bundle& assets) {
     if (!fs::exists(saved / manifest_name)) return {assets, assets.load<Model>("model")};
     for (;;) {
         const Bundle checkpoint{saved};
+        const auto code = assets.manifest().get<std::string>("code", "");
+        if (checkpoint.manifest().get("code", code) != code) return {assets, assets.load<Model>("model")};
         try {
             return {checkpoint, checkpoint.load<Model>("model")};
         } catch (const std::runtime_error&) {
@@ -140,7 +143,11 @@ void serve(const std::vector<std::string>& words) {
         for (const LiveCallback<Model>& callback : callbacks) states.push_back(callback.describe());
         BundleWriter bundle{folder};
         bundle.add("model", model);
-        bundle.commit({{"id", id}, {"history", history}, {"callbacks", states}, {"goes_on", goes_on}});
+        bundle.commit({{"id", id},
+                       {"code", asked.get<std::string>("code", "")},
+                       {"history", history},
+                       {"callbacks", states},
+                       {"goes_on", goes_on}});
     };
     const auto epochs = static_cast<int>(arguments.epochs);
     if (!history.empty() && epoch.task.is_chief())

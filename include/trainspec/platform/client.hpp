@@ -10,6 +10,7 @@
 
 #include <trainspec/detail/interface.hpp>
 #include <trainspec/format/job_json.hpp>
+#include <trainspec/platform/job_project.hpp>
 #include <trainspec/platform/job_records.hpp>
 #include <trainspec/platform/log_lines.hpp>
 #include <trainspec/platform/outputs.hpp>
@@ -36,10 +37,28 @@ struct SubmitOptions {
     std::vector<Place> places = {};  ///< Where the job is to try several.
     /// Another place is waiting. So an outage is soon given up on, and a request whose answer was lost is not repeated.
     bool sends_once = false;
-    /// For a job that runs an earlier one's code: that job's `id`, and its `snapshot`, its `image` or the `code` on its
-    /// hosts.
+    /// For a job that runs an earlier one's code: that job's `id` and the `version` of its code, and its `snapshot`,
+    /// its `image` or the `code` on its hosts.
     Json repeats = nullptr;
     std::vector<Record> awaited = {};  ///< The unfinished jobs that the platform itself is to wait for.
+    std::string resumes = {};          ///< The id of the job that `rerun --resume` goes on from.
+    bool resumes_unchanged = false;    ///< This job is the same as that one.
+};
+
+/// A folder that only one job at a time may write to.
+struct OutputSite {
+    std::string name;
+    fs::path note;  ///< The file that names its owner. If it is empty, that file lies among the job records.
+    std::function<bool()> is_empty;
+};
+
+/// A file of a job's that would go with the job's record.
+struct OwnOutput {
+    std::string name;  ///< Its path in the folder that `fetch` fills.
+    std::uint64_t bytes = 0;
+    long long time = 0;  ///< Of its last change, in seconds since 1970.
+    std::string place;   ///< Where it is now, for a message.
+    std::string source;  ///< The subfolder that `fetch` puts it in if another file has its name.
 };
 
 inline images::BuildOptions build_options_of(const SubmitOptions& options, const JobRecords& store) {
@@ -72,10 +91,13 @@ struct PendingJob {
     const Job& job;
     Settings settings;
     const SubmitOptions& options;
+    const JobRecords& records;
     Record record = {};
     std::string image = {};    ///< The one to run, on a platform that runs images.
     Descriptor lifeline = {};  ///< If a platform sets it, the job ends when it is closed.
     fs::path snapshot = options.repeats.is_null() ? options.snapshot : fs::path{text_at(options.repeats, "/snapshot")};
+    JobProject project{settings, records, options.excluded};
+    std::string previous = {};  ///< The id of the job that last wrote to its output folder, if there is one.
 };
 
 /// A platform's own steps. Each makes one try: `Driver` puts them in order, repeats them and stores what they find.
@@ -92,8 +114,15 @@ public:
     /// Checks the login and fills in defaults, before the image is built and the job has an id.
     virtual void prepare(PendingJob& /*pending*/) {}
 
-    /// Copies the job's code into `options.snapshot` now, for a submit that may come much later.
-    virtual void keep_code(const Settings& /*settings*/, const SubmitOptions& /*options*/) {}
+    /// Copies the job's code into its `snapshot` now, for a submit that may come much later. `owner` is the folder of
+    /// the record of the job or the sweep that it is kept for.
+    virtual void keep_code(PendingJob& /*later*/, const fs::path& /*owner*/) {}
+
+    /// The places that the job's `output_dir` stands for.
+    [[nodiscard]] virtual std::vector<OutputSite> output_sites(const Settings& settings, const Monitor& monitor) {
+        if (settings.output_dir.empty()) return {};
+        return {site_at(settings.output_dir, monitor)};
+    }
 
     /// Puts the job's files in place without starting it. The record's details must then be enough for `look` to find
     /// the job even if the answer to its sending is lost.
@@ -131,6 +160,11 @@ public:
         return copy_outputs(place, folder, monitor);
     }
 
+    /// The outputs of a finished job that lie in trainspec's own folders.
+    [[nodiscard]] virtual std::vector<OwnOutput> own_outputs(const Record& /*record*/, const Monitor& /*monitor*/) {
+        return {};
+    }
+
     /// Removes what trainspec keeps for a finished job outside its own folder, and returns how many bytes that was.
     virtual std::uint64_t remove_staged(const Record& /*record*/, bool /*is_dry*/, const Monitor& /*monitor*/) {
         return 0;
@@ -148,6 +182,19 @@ public:
     /// Waits between two looks. It may return early if the job ends.
     virtual void pause(const Record& /*record*/, Clock::Duration length, const Monitor& monitor) {
         monitor.sleep_until(monitor.clock.now() + length);
+    }
+
+protected:
+    /// A folder that cannot be listed from here is taken to hold outputs.
+    static OutputSite site_at(const std::string& folder, const Monitor& monitor) {
+        const auto is_empty = [folder, monitor] {
+            try {
+                return is_uri(folder) && open_store(folder, monitor)->list(ObjectPath::of(folder)).empty();
+            } catch (const PlatformError&) {
+                return false;
+            }
+        };
+        return {is_uri(folder) ? ObjectPath::of(folder).uri() : images::normal_path(folder), {}, is_empty};
     }
 };
 

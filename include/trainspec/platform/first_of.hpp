@@ -96,17 +96,9 @@ public:
                     .snapshot = options.snapshot.empty() ? file(pending.record.id, "snapshot") : options.snapshot};
         for (const Place& place : places) {
             route.untried.push_back(route.untried.size());
-            const SubmitOptions own{.monitor = options.monitor,
-                                    .command = options.command,
-                                    .excluded = options.excluded,
-                                    .snapshot = fs::path{route.snapshot} / std::to_string(route.untried.size())};
-            if (!options.repeats.is_null()) continue;
-            const Backend& backend = backend_of(place.platform);
-            const PendingJob later{place.job, settings_of(place.job), own};
-            backend.connect(records_)->keep_code(later.settings, own);
-            // A job that waits for another may start days later, when the source has changed.
-            if (!later.settings[option::after].empty() && backend.runs_image(later.settings))
-                static_cast<void>(image_for(backend, later, records_));
+            SubmitOptions own = options;
+            own.snapshot = fs::path{route.snapshot} / std::to_string(route.untried.size());
+            prepare_place(place, own, pending.record.id);
         }
         pending.record.job["places"] = write_places(places);
         pending.record.details = Json::object();
@@ -123,6 +115,11 @@ public:
                 warn(fmt::format("{}; it moves on only while somebody waits for it", error.what()));
             }
         };
+    }
+
+    /// Each place has an output folder of its own, which `stage` claims.
+    std::vector<OutputSite> output_sites(const Settings& /*settings*/, const Monitor& /*monitor*/) override {
+        return {};
     }
 
     /// Each job is a place of its own, so that one that cannot be seen hides no other.
@@ -167,6 +164,19 @@ public:
 
 private:
     [[nodiscard]] fs::path file(const std::string& id, const char* name) const { return records_.folder(id) / name; }
+
+    /// Fixes the code that the place would get, and claims its output folder. A sweep has fixed its trials' code.
+    void prepare_place(const Place& place, const SubmitOptions& options, const std::string& id) const {
+        const Backend& backend = backend_of(place.platform);
+        PendingJob later{place.job, settings_of(place.job), options, records_};
+        if (is_a_trial(later.settings)) return;
+        if (options.repeats.is_null()) detail::keep_code(backend, later, records_.folder(id));
+        const std::string code = version_of_code(backend, later, true).value("digest", text_at(options.repeats, "/id"));
+        OutputClaim{*backend.connect(records_), records_, later.settings, options, code}.take(id);
+        // A job that waits for another may start days later, and a build that fails should show now.
+        if (options.repeats.is_null() && !later.settings[option::after].empty() && backend.runs_image(later.settings))
+            static_cast<void>(image_for(backend, later, records_));
+    }
 
     /// A later job may name this one's output before it has started.
     void fix_output(Place& place, const std::string& id) const {

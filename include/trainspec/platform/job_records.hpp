@@ -18,6 +18,7 @@
 #include <trainspec/platform/job_ids.hpp>
 #include <trainspec/platform/record.hpp>
 #include <trainspec/spec/problems.hpp>
+#include <trainspec/workspace/home.hpp>
 
 namespace trainspec {
 
@@ -56,6 +57,13 @@ public:
     [[nodiscard]] fs::path root() const { return jobs_.parent_path(); }
     [[nodiscard]] fs::path folder(const std::string& id) const { return jobs_ / id; }
 
+    /// The user's own records. They are these, unless these hold one attempt of a job, in `jobs/ID/attempts/NUMBER`.
+    [[nodiscard]] JobRecords outermost() const {
+        const fs::path attempts = root().parent_path();
+        const fs::path jobs = attempts.parent_path().parent_path();
+        return attempts.filename() == "attempts" && jobs.filename() == "jobs" ? JobRecords{jobs.parent_path()} : *this;
+    }
+
     /// Throws `InvalidSpec` unless a new job can have this id.
     void refuse_unusable(const std::string& id) const {
         if (!is_job_id(id) || id.size() > 63 || !rules::is_word(id.substr(0, 1), "")) {
@@ -73,6 +81,7 @@ public:
     /// For a job that never started.
     void discard(const std::string& id) const {
         std::error_code ignored;
+        if (const workspace::Home home{folder(id)}; home.is_intact()) fs::remove_all(home.path(), ignored);
         fs::remove_all(folder(id), ignored);
     }
 

@@ -349,6 +349,7 @@ private:
         options.excluded = {records_.root()};
         options.snapshot = fs::path{route_.snapshot} / std::to_string(place + 1);
         options.sends_once = true;
+        options.resumes = text_at(record_.origin, "/resumes");
         options.repeats = record_.origin.value("repeats", Json{});
         const Record child = driver().submit(job, options).record;
         attempt().was_sent = true;

@@ -32,7 +32,7 @@ struct Record {
     Json details = Json::object();  ///< The platform's own.
     Json job = Json::object();      ///< Never checked again, so that a record still opens once its hardware is retired.
     /// What it was started with beyond its job: the `working_dir`, the `variables` that trainspec has added, the
-    /// `snapshot` of its code, and the job that it `repeats`.
+    /// `snapshot` and the `version` of its code, and the job that it `repeats`.
     Json origin = Json::object();
     Sight sight = Sight::seen;
     std::string why_hidden = {};

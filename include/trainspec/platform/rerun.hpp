@@ -9,7 +9,6 @@
 #include <vector>
 
 #include <trainspec/platform/chain.hpp>
-#include <trainspec/platform/snapshot.hpp>
 
 namespace trainspec::detail {
 
@@ -40,7 +39,7 @@ public:
     [[nodiscard]] Job prepare(const Job& changed, const Backend& target, bool resumes, bool takes_new_code,
                               SubmitOptions& options) const {
         if (options.id.empty()) options.id = unused_id();
-        Job job = resumes ? resuming(changed, target) : starting_afresh(changed, options.id);
+        Job job = resumes ? resuming(changed, target) : starting_afresh(changed, target, options.id);
         const std::string& id = earlier_.record.id;
         std::vector<std::string> lines = differences(earlier_json(), to_json(job));
         if (target.platform.name != platform_)
@@ -49,6 +48,16 @@ public:
         for (const std::string& line : lines) options.monitor.tell("  " + line);
 
         const Settings settings = settings_of(job);
+        if (resumes) {
+            options.resumes = id;
+            options.resumes_unchanged =
+                !takes_new_code && identity_of(settings, "") == identity_of(settings_of(*job_), "");
+            job = job.with(resume());
+        }
+        if (settings[option::in_place]) {
+            options.monitor.tell("it runs in place, with the code as it is now");
+            return job;
+        }
         if (takes_new_code || !names_same_code(settings_of(*job_), settings)) {
             options.monitor.tell(takes_new_code ? "it runs the code as it is now"
                                                 : "it names other code, and runs that as it is now");
@@ -91,9 +100,10 @@ private:
         }
     }
 
-    /// Without the jobs that it waited for and, if it was a trial, without the variables that made it one.
+    /// Without the jobs that it waited for or resumed and, if it was a trial, without the variables that made it one.
     static Entries without_own_options(const Job& job) {
         Entries options = without_option(without_option(JobAccess::entries(job), option::after), option::env);
+        options = without_option(options, option::resume);
         const Settings settings = settings_of(job);
         for (const auto& [name, value] : settings.env) {
             if (!settings.sets_variable("CLOUD_ML_TRIAL_ID") ||
@@ -130,9 +140,7 @@ private:
             return "it runs the image " + settings.image + (is_pinned ? "" : ", whose tag may have moved since");
         }
         if (target.runs_image(settings)) return "it runs the image that was built for " + id;
-        return names_own_code(settings.argv()) || code.contains("code")
-                   ? "it runs the copy of the code that was kept for " + id
-                   : "its command names no program or script by a path, so it runs what is there now";
+        return "it runs the copy of the code that was kept for " + id;
     }
 
     [[nodiscard]] std::string unused_id() const {
@@ -151,7 +159,8 @@ private:
         const Record& last = runs_.back().record;
         Json code = {{"id", earlier.id},
                      {"snapshot", last.origin.value("snapshot", (runs_.back().folder() / "snapshot").native())},
-                     {"image", text_at(last.details, "/image")}};
+                     {"image", text_at(last.details, "/image")},
+                     {"version", last.origin.value("version", Json::object())}};
         if (!last.details.contains("code")) return code;
 
         // The command on the hosts differs from the job's only in the words up to the code.
@@ -166,11 +175,17 @@ private:
     }
 
     /// In the earlier job's folder it would resume from that job's checkpoints, and overwrite its model.
-    [[nodiscard]] Job starting_afresh(const Job& job, const std::string& id) const {
-        const std::string folder = settings_of(job).output_dir;
-        return folder.empty() || folder != settings_of(*job_).output_dir
-                   ? job
-                   : job.with(output_dir(runtime(with_final_slash(folder) + id)));
+    [[nodiscard]] Job starting_afresh(Job job, const Backend& target, const std::string& id) const {
+        const Settings earlier = settings_of(*job_);
+        if (const std::string folder = settings_of(job).output_dir; !folder.empty() && folder == earlier.output_dir)
+            job = job.with(output_dir(runtime(with_final_slash(folder) + id)));
+        // A folder of checkpoints that is named apart gets a neighbour: one below it would be restored with it.
+        const std::string checkpoints = target.checkpoints(settings_of(job));
+        if (target.with_folder == nullptr || checkpoints.empty() || checkpoints != target.checkpoints(earlier))
+            return job;
+        const ObjectPath old = ObjectPath::of(checkpoints);
+        return target.with_folder(job,
+                                  (ObjectPath{old.scheme, old.bucket, fs::path{old.name}.parent_path()} / id).uri());
     }
 
     [[nodiscard]] Job resuming(const Job& job, const Backend& target) const {

@@ -24,6 +24,11 @@ inline void gpus_come_with_cores_and_memory(const Checked& shape, const Settings
     }
 }
 
+inline void in_place_has_no_commit(const Settings& settings, Problems& found) {
+    if (!settings[option::in_place] || settings[option::commit].empty()) return;
+    found.error("in-place", "a commit runs in a copy, so the job cannot run in place; drop in_place or commit");
+}
+
 /// The rules for a cluster of the user's own, to which a job that was written for a cloud may be sent.
 inline Problems check_for_scheduler(const Job& job, const Settings& settings, std::string_view title) {
     Problems found = check_everywhere(job, settings);
@@ -32,6 +37,7 @@ inline Problems check_for_scheduler(const Job& job, const Settings& settings, st
     if (job.cluster().replicas(Role::reduction_server) != 0) {
         found.warning("option-ignored", "{} has no reduction servers, and leaves them out", title);
     }
+    in_place_has_no_commit(settings, found);
     options_mean_something(settings, title, found);
     return found;
 }

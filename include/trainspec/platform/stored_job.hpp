@@ -92,6 +92,42 @@ inline std::vector<StoredJob> runs_of(const JobRecords& records, const Record& r
     return runs;
 }
 
+/// Proves that `fetch` has made a copy of an output, and that neither has changed since.
+class Receipts {
+public:
+    explicit Receipts(const fs::path& job_folder)
+        : file_{job_folder / "fetched"}, rows_{workspace::read_paths(file_)} {}
+
+    void add(const std::vector<OwnOutput>& outputs, const fs::path& folder) const {
+        workspace::Paths rows{folder};
+        for (const OwnOutput& output : outputs) rows.insert(receipt(output, folder));
+        rows.erase("");
+        try_append(file_, workspace::zero_terminated(rows));
+    }
+
+    [[nodiscard]] bool has(const OwnOutput& output) const {
+        // The folders are the rows that start with a slash, and so come last.
+        return std::any_of(rows_.lower_bound("/"), rows_.end(),
+                           [&](const fs::path& folder) { return rows_.contains(receipt(output, folder)); });
+    }
+
+private:
+    /// Empty if the folder has no such file.
+    static std::string receipt(const OwnOutput& output, const fs::path& folder) {
+        for (const fs::path& copy : {folder / output.source / output.name, folder / output.name}) {
+            if (std::error_code absent; fs::file_size(copy, absent) != output.bytes) continue;
+            return Sha256{}
+                .add(fmt::format("{} {} {} {} {}", output.place, copy.native(), output.bytes, output.time,
+                                 fs::last_write_time(copy).time_since_epoch().count()))
+                .hex();
+        }
+        return "";
+    }
+
+    fs::path file_;
+    workspace::Paths rows_;
+};
+
 /// Copies a job's outputs into a folder, or throws a `PlatformError` that says why it cannot.
 inline void fetch_job(const StoredJob& job, const fs::path& folder, const Monitor& monitor) {
     const std::vector<StoredJob> runs = runs_of(job.records, job.record);
@@ -99,6 +135,9 @@ inline void fetch_job(const StoredJob& job, const fs::path& folder, const Monito
     Client& client = runs.back().driver.client();
     if (!client.fetch(runs.back().record, folder, monitor))
         refuse_fetch(job.record.id, "there is no file in " + client.output_place(runs.back().record));
+    if (job.record.status.finished())
+        Receipts{job.folder()}.add(client.own_outputs(runs.back().record, monitor),
+                                   workspace::resolved(fs::absolute(folder)));
 }
 
 }  // namespace trainspec::detail

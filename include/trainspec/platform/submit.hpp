@@ -10,6 +10,7 @@
 
 #include <trainspec/format/overlay.hpp>
 #include <trainspec/platform/backend.hpp>
+#include <trainspec/platform/output_owner.hpp>
 #include <trainspec/spec/command_kinds.hpp>
 #include <trainspec/task/metric_lines.hpp>
 #include <trainspec/workspace/image/build.hpp>
@@ -43,7 +44,8 @@ inline images::Built image_for(const Backend& backend, const PendingJob& pending
     if (!options.repeats.is_null()) return {repeated_image(options, known), std::nullopt};
     if (!known.empty()) return {known, std::nullopt};
 
-    images::BuildOptions build_options = build_options_of(options, records);
+    images::BuildOptions build_options = build_options_of(options, records.outermost());
+    build_options.snapshot = pending.snapshot;
     build_options.before_building = [&] {
         OnlineReport report = ask_platform(backend, pending.job, pending.settings, options.monitor, true);
         // An outage may be over by the end of the build, and the submit waits one out.
@@ -56,6 +58,52 @@ inline images::Built image_for(const Backend& backend, const PendingJob& pending
         write_file(shared, image.image);
     }
     return image;
+}
+
+/// Which code a job runs: its git `commit`, whether that was `dirty`, and the `digest` if it is asked for. A job that
+/// starts later has the version of its submit.
+inline Json version_of_code(const Backend& backend, PendingJob& pending, bool with_digest) {
+    const Json& repeats = pending.options.repeats;
+    if (!repeats.is_null()) return repeats.value("version", Json::object());
+    if (const fs::path kept = pending.snapshot.native() + ".version"; !pending.snapshot.empty() && fs::exists(kept))
+        return parse_json(read_file(kept));
+    Json version = Json::object();
+    if (!uses_project(backend, pending.settings) || !fs::is_directory(images::working_folder(pending.settings)))
+        return version;
+    if (const auto provenance = pending.project.project().provenance())
+        version = {{"commit", provenance->commit}, {"dirty", provenance->dirty}};
+    if (with_digest) version["digest"] = pending.project.digest();
+    return version;
+}
+
+/// Fixes the code of a job that is sent later, in its `snapshot`. `owner` is the folder of the record of the job or the
+/// sweep that it is kept for.
+inline void keep_code(const Backend& backend, PendingJob& later, const fs::path& owner) {
+    const Json version = version_of_code(backend, later, !later.settings.output_dir.empty());
+    make_folders(later.snapshot.parent_path());
+    write_file(later.snapshot.native() + ".version", to_text(version));
+    backend.connect(later.records)->keep_code(later, owner);
+    if (!backend.runs_image(later.settings) || !images::is_built(later.settings)) return;
+    images::BuildOptions build_options = build_options_of(later.options, later.records);
+    if (is_a_trial(later.settings)) build_options.written = later.project.written();
+    images::Source{later.job, later.settings, build_options}.keep_in(later.snapshot);
+}
+
+/// Finishes the moves that were cut off in the job's working folder, so that the job finds what earlier ones wrote.
+inline void finish_earlier_copies(const Settings& settings, const Monitor& monitor) {
+    for (const fs::path& owner : workspace::Home::unfinished_in(images::working_folder(settings))) {
+        const JobRecords records{owner.parent_path().parent_path()};
+        try {
+            Record record = records.load(owner.filename());
+            if (!record.status.finished()) backend_of(record.platform).connect(records)->look({&record, 1}, monitor);
+            const std::string remark = record.status.finished() ? workspace::Home{owner}.finish() : "";
+            if (!remark.empty()) monitor.tell(record.id + ": " + remark);
+        } catch (const Interrupted&) {
+            throw;
+        } catch (const std::runtime_error& error) {
+            monitor.tell(fmt::format("the files of {} were not moved: {}", owner.filename().native(), error.what()));
+        }
+    }
 }
 
 /// Where a Python job's `hypertune` reports must go in order to come back. It is empty if nothing brings them back, or
@@ -82,13 +130,18 @@ public:
           client_{client},
           records_{records},
           options_{options},
-          pending_{job, settings_of(job), options} {}
+          pending_{job, settings_of(job), options, records} {}
 
     [[nodiscard]] Submission run() {
         throw_errors(backend_.check(pending_.job, pending_.settings));
         if (!options_.id.empty() && !options_.resends) records_.refuse_unusable(options_.id);
         if (options_.resends) pending_.record = records_.load(options_.id);
         client_.prepare(pending_);
+        if (!is_a_trial(pending_.settings)) finish_earlier_copies(pending_.settings, options_.monitor);
+        version_ = version_of_code(backend_, pending_, !pending_.settings.output_dir.empty());
+        OutputClaim output{client_, records_, pending_.settings, options_,
+                           version_.value("digest", text_at(options_.repeats, "/id"))};
+        output.check();
         if (const auto cost = cost_on(backend_, pending_.job)) options_.monitor.tell(describe(*cost, backend_.site));
         if (backend_.runs_image(pending_.settings)) obtain_image();
         options_.monitor.check();
@@ -96,8 +149,13 @@ public:
         pending_.settings.name = pending_.record.name;
         add_own_variables(pending_.record, pending_.settings);
         try {
+            pending_.previous = output.take(pending_.record.id);
             const Client::Send send = client_.stage(pending_);
+            for (const char* key : {"commit", "dirty"}) {
+                if (version_.contains(key)) pending_.record.details[key] = version_[key];
+            }
             records_.save(pending_.record);
+            output.release();
             return {send_once(send), std::move(pending_.lifeline)};
         } catch (PlatformError& error) {
             may_exist_ ? error.may_have_made_(pending_.record.id) : records_.discard(pending_.record.id);
@@ -117,9 +175,8 @@ private:
     }
 
     void obtain_image() {
-        const images::Built image = image_for(backend_, pending_, records_);
-        image.describe(pending_.record.details);
-        pending_.image = image.image;
+        pending_.image = image_for(backend_, pending_, records_).image;
+        pending_.record.details["image"] = pending_.image;
     }
 
     void claim_id() {
@@ -129,7 +186,10 @@ private:
         record.name = pending_.settings.name.empty() ? record.id : pending_.settings.name;
         record.platform = backend_.platform.name;
         record.created = timestamp();
-        record.origin = {{"working_dir", images::working_folder(pending_.settings)}, {"repeats", options_.repeats}};
+        record.origin = {{"working_dir", images::working_folder(pending_.settings)},
+                         {"repeats", options_.repeats},
+                         {"version", version_}};
+        if (!options_.resumes.empty()) record.origin["resumes"] = options_.resumes;
         if (!pending_.snapshot.empty()) record.origin["snapshot"] = pending_.snapshot;
         if (const std::string file = hypertune_file_for(backend_, pending_.settings, record.id); !file.empty())
             record.origin["variables"][hypertune_variable] = file;
@@ -176,6 +236,7 @@ private:
     const JobRecords& records_;
     const SubmitOptions& options_;
     PendingJob pending_;
+    Json version_;
     bool may_exist_ = options_.resends;
 };
 

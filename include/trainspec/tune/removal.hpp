@@ -25,12 +25,19 @@ struct Removal {
     std::string kept_because = {};  ///< Empty if it was removed.
 };
 
+/// How `remove_jobs` goes about it.
+struct RemovalOptions {
+    bool is_dry = false;   ///< Only tell what would be done.
+    bool outputs = false;  ///< Also remove outputs of which there is no other copy.
+};
+
 namespace detail {
 
 /// Forgets finished jobs, and the sweeps of which no trial is left.
 class JobRemover {
 public:
-    JobRemover(bool is_dry, Monitor monitor) : is_dry_{is_dry}, monitor_{std::move(monitor)} {}
+    JobRemover(RemovalOptions how, Monitor monitor)
+        : is_dry_{how.is_dry}, takes_outputs_{how.outputs}, monitor_{std::move(monitor)} {}
 
     /// Each text is a job's id, name or prefix, or a sweep's id. Nothing is removed if one is unknown.
     [[nodiscard]] std::vector<Removal> remove(const std::vector<std::string>& texts) {
@@ -56,7 +63,8 @@ public:
 
 private:
     static std::uint64_t size_of(const fs::path& folder) {
-        std::uint64_t bytes = 0;
+        const workspace::Home home{folder};
+        std::uint64_t bytes = home.is_intact() && fs::is_symlink(folder / "workspace") ? size_of(home.path()) : 0;
         for (const fs::directory_entry& entry :
              fs::recursive_directory_iterator{folder, fs::directory_options::skip_permission_denied})
             bytes += !entry.is_symlink() && entry.is_regular_file() ? entry.file_size() : 0;
@@ -100,7 +108,27 @@ private:
             return "its --on-end command has yet to run";
         }
         const std::string sweep = sweep_of(record.id);
-        return sweep.empty() || is_finished(sweep) ? "" : "the sweep " + sweep + " has not ended; cancel that first";
+        if (!sweep.empty() && !is_finished(sweep)) return "the sweep " + sweep + " has not ended; cancel that first";
+        try {
+            return takes_outputs_ ? "" : only_copy_of(record);
+        } catch (const std::runtime_error& error) {
+            monitor_.check();
+            return error.what();
+        }
+    }
+
+    /// Names an output that would go with the job, and that no folder which it was fetched to still has.
+    [[nodiscard]] std::string only_copy_of(const Record& record) const {
+        const Receipts fetched{records_.folder(record.id)};
+        for (const StoredJob& run : runs_of(records_, record)) {
+            for (const OwnOutput& output : run.driver.client().own_outputs(run.record, monitor_)) {
+                if (output.name.empty()) return output.place;
+                if (fetched.has(output)) continue;
+                return fmt::format("the only copy of {} is in {}; fetch it first, or add --outputs", shown(output.name),
+                                   output.place);
+            }
+        }
+        return "";
     }
 
     void keep_if(const std::string& id, std::string reason) {
@@ -144,8 +172,11 @@ private:
     void remove_job(const Record& record) {
         try {
             std::uint64_t bytes = size_of(records_.folder(record.id));
-            for (const StoredJob& run : runs_of(records_, record))
+            for (const StoredJob& run : runs_of(records_, record)) {
                 bytes += run.driver.client().remove_staged(run.record, is_dry_, monitor_);
+                if (!is_dry_) workspace::Home{run.folder()}.remove();
+            }
+            if (!is_dry_) workspace::Home{records_.folder(record.id)}.remove();
             // The record goes last, so that what a failure leaves can still be found.
             for (const fs::path& path :
                  std::vector<fs::path>{fs::directory_iterator{records_.folder(record.id)}, fs::directory_iterator{}}) {
@@ -170,10 +201,13 @@ private:
             if (!gone_.contains(id) && (sweep_of(id) == sweep || used_by(record).contains(sweep))) return;
         }
         done_.push_back({sweep, size_of(store_.folder(sweep))});
-        if (!is_dry_) fs::remove_all(store_.folder(sweep));
+        if (is_dry_) return;
+        workspace::Home{store_.folder(sweep)}.remove();
+        fs::remove_all(store_.folder(sweep));
     }
 
     bool is_dry_;
+    bool takes_outputs_;
     Monitor monitor_;
     JobRecords records_;
     tune::SweepStore store_{records_};
@@ -187,11 +221,15 @@ private:
 
 }  // namespace detail
 
-/// Forgets finished jobs, or sweeps with their trials, and removes what trainspec keeps for them. That includes the
-/// outputs of a job that had no `output_dir`. A job that runs, or that another uses, is kept. With `is_dry` it only
-/// tells what it would do. Throws `UnknownJob` before it removes any.
+/// Forgets finished jobs, or sweeps with their trials, and removes what trainspec keeps for them. A job is kept if it
+/// runs, if another uses it, or if it holds the only copy of an output. Throws `UnknownJob` before it removes any.
+[[nodiscard]] inline std::vector<Removal> remove_jobs(const std::vector<std::string>& ids, RemovalOptions how) {
+    return detail::JobRemover{how, {nullptr}}.remove(ids);
+}
+
+/// The same. With `is_dry` it only tells what it would do.
 [[nodiscard]] inline std::vector<Removal> remove_jobs(const std::vector<std::string>& ids, bool is_dry = false) {
-    return detail::JobRemover{is_dry, {nullptr}}.remove(ids);
+    return remove_jobs(ids, RemovalOptions{.is_dry = is_dry});
 }
 
 }  // namespace trainspec

@@ -25,6 +25,7 @@
 #include <trainspec/tune/limits.hpp>
 #include <trainspec/tune/metric_file.hpp>
 #include <trainspec/tune/sweep_state.hpp>
+#include <trainspec/tune/trial_arguments.hpp>
 
 namespace trainspec::detail::tune {
 
@@ -54,7 +55,12 @@ public:
         Study asked = study;
         asked.parallel = 1;  // This alone may change.
         const Json where = places.empty() ? Json(backend.platform.name) : write_places(places);
-        const std::string fingerprint = Sha256{}.add(Json{to_json(placed), write_study(asked), where}.dump()).hex();
+        const std::vector<Place> candidates = places.empty() ? std::vector<Place>{{"", where, placed}} : places;
+        const std::vector<Trial> trials = uses_tuner(study, backend) ? std::vector<Trial>{} : plan_trials(study);
+        if (uses_tuner(study, backend)) static_cast<void>(for_a_tuner(placed, study));
+        for (const Trial& trial : trials) static_cast<void>(with_values(placed, trial, study));
+        const std::string fingerprint =
+            Sha256{}.add(Json{to_json(placed), write_study(asked), where, code_of(candidates, options)}.dump()).hex();
         const SweepStore sweeps{JobRecords{}};
         if (const auto id = is_fresh ? std::nullopt : sweeps.find_unfinished(fingerprint)) {
             Sweeper resumed{*id, std::move(options)};
@@ -64,7 +70,14 @@ public:
 
         SweepState state{sweeps.claim_id(), fingerprint, std::string{backend.platform.name}, to_json(placed), study};
         state.places = places;
-        if (!uses_tuner(study, backend)) state.trials = plan_trials(study);
+        state.trials = trials;
+        try {
+            if (!trials.empty()) keep_code_of(candidates, sweeps.folder(state.id), options);
+        } catch (const std::exception&) {
+            workspace::Home{sweeps.folder(state.id)}.remove();
+            fs::remove_all(sweeps.folder(state.id));
+            throw;
+        }
         sweeps.save(state);
         return {state.id, std::move(options)};
     }
@@ -120,6 +133,27 @@ public:
     }
 
 private:
+    /// The digest of the project. After an edit, the same command starts a new sweep.
+    static std::string code_of(const std::vector<Place>& places, const SubmitOptions& options) {
+        for (const Place& place : places) {
+            const Settings settings = settings_of(place.job);
+            if (uses_project(backend_of(place.platform), settings))
+                return JobProject{settings, JobRecords{}, options.excluded}.digest();
+        }
+        return "";
+    }
+
+    /// All trials run the code of this moment. With several places, each has a snapshot of its own.
+    static void keep_code_of(const std::vector<Place>& places, const fs::path& folder, SubmitOptions options) {
+        const JobRecords records;
+        for (std::size_t i = 0; i != places.size(); ++i) {
+            options.snapshot = places.size() == 1 ? folder / "snapshot" : folder / "snapshot" / std::to_string(i + 1);
+            const Job trial = places[i].job.with(env("CLOUD_ML_TRIAL_ID", "1"));
+            PendingJob later{trial, settings_of(trial), options, records};
+            keep_code(backend_of(places[i].platform), later, folder);
+        }
+    }
+
     void tell_of(const Trial& trial) const {
         const auto ended = std::count_if(state_.trials.begin(), state_.trials.end(),
                                          [](const Trial& one) { return one.status.finished(); });
@@ -153,7 +187,8 @@ private:
             options.id = state_.id;
             options.resends = !record.id.empty();
             if (!options.resends) jobs_.discard(state_.id);
-            record = driver_.submit(backend_.tuner->tuning_job(job_, state_.study), options).record;
+            record = driver_.submit(backend_.tuner->tuning_job(for_a_tuner(job_, state_.study), state_.study), options)
+                         .record;
             options_.monitor.tell(text_at(record.details, "/console_url"));
         }
         try {
@@ -307,8 +342,8 @@ private:
 
     [[nodiscard]] Job trial_job(const Trial& trial, const Place& place) const {
         const Settings settings = settings_of(place.job);
-        Job job = place.job.with(args(settings.args, flags_of(trial, state_.study)),
-                                 env("CLOUD_ML_TRIAL_ID", std::to_string(trial.number)));
+        Job job =
+            with_values(place.job, trial, state_.study).with(env("CLOUD_ML_TRIAL_ID", std::to_string(trial.number)));
         if (!state_.study.metric.empty())
             job = job.with(env("CLOUD_ML_HP_METRIC_FILE", metric_file(trial, place).path()));
         // With the sweep's id in it, no trial resumes from another sweep's checkpoints.

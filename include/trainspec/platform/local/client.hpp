@@ -23,32 +23,26 @@
 #include <trainspec/platform/local/small_keeper.hpp>
 #include <trainspec/platform/log_tail.hpp>
 #include <trainspec/platform/secrets.hpp>
-#include <trainspec/platform/snapshot.hpp>
-#include <trainspec/workspace/image/context.hpp>
+#include <trainspec/platform/shared_files_client.hpp>
+#include <trainspec/platform/substitution.hpp>
 
 namespace trainspec::detail::local {
 
 /// A job is alive while its `lock` file is locked, and takes requests through its `control` pipe. Unlike a process id,
 /// neither can come to mean another process.
-class LocalClient : public Client {
+class LocalClient : public SharedFilesClient {
 public:
-    explicit LocalClient(JobRecords records) : records_{std::move(records)} {}
+    using SharedFilesClient::SharedFilesClient;
 
     Send stage(PendingJob& pending) override {
         const ProcessPlan plan = plan_processes(pending);
         return stage_launch(pending, launch_of(pending.job, pending.record.id, plan), plan);
     }
 
-    void keep_code(const Settings& settings, const SubmitOptions& options) override {
-        Settings whole = settings;
-        whole.command = local_command(settings, {});
-        static_cast<void>(Snapshot::take_once(whole, options.snapshot));
-    }
-
     void look(std::span<Record> jobs, const Monitor& /*monitor*/) override {
         for (Record& record : jobs) {
             const bool was_alive = is_alive(record);
-            Record last = records_.load(record.id);
+            Record last = records().load(record.id);
             // It has not ended until its last process has.
             if (!was_alive || !last.status.finished()) record = std::move(last);
             record.sight = Sight::stored;
@@ -59,7 +53,7 @@ public:
     bool stop(const Record& record, bool at_once, const Monitor& /*monitor*/) override {
         if (!open_control(record)) {
             // Through a shared home folder the lock shows on other machines, but the pipe has no reader there.
-            if (records_.load(record.id).status.finished() || (!is_alive(record) && !is_elsewhere(record)))
+            if (records().load(record.id).status.finished() || (!is_alive(record) && !is_elsewhere(record)))
                 return false;
             throw std::runtime_error{record.id + " runs on another machine; cancel it there"};
         }
@@ -74,10 +68,6 @@ public:
             tail->read(file(record.id, "output.log"), sink);
             return true;
         };
-    }
-
-    bool fetch(const Record& record, const fs::path& folder, const Monitor& monitor) override {
-        return copy_outputs(record.details.value("mounts", output_place(record)), folder, monitor);
     }
 
     ReplicaUses replicas(const Record& record, const Monitor& monitor) override {
@@ -98,8 +88,6 @@ public:
     }
 
 protected:
-    [[nodiscard]] const JobRecords& records() const { return records_; }
-
     /// A job of plain processes has a `plan` too, from which another process can make the same launch.
     Send stage_launch(PendingJob& pending, Launch launch, const std::optional<ProcessPlan>& plan = {}) const {
         const std::string id = pending.record.id;
@@ -119,8 +107,8 @@ protected:
             // The process in between exits at once, so that the launcher has no child to reap later.
             const int status = wait_for(run_forked([&] {
                 ::setsid();
-                if (plan && start_small_keeper(*plan, records_, record.id, channels, lock->get())) return;
-                run_forked([&] { keep(*work, records_, record, channels, lock->get()); });
+                if (plan && start_small_keeper(*plan, records(), record.id, channels, lock->get())) return;
+                run_forked([&] { keep(*work, records(), record, channels, lock->get()); });
             }));
             if (status != 0) throw std::runtime_error{"cannot start a process for the job"};
             pending.lifeline = std::move(lifeline.writer);
@@ -128,7 +116,7 @@ protected:
     }
 
 private:
-    [[nodiscard]] fs::path file(const std::string& id, const char* name) const { return records_.folder(id) / name; }
+    [[nodiscard]] fs::path file(const std::string& id, const char* name) const { return records().folder(id) / name; }
 
     static std::string this_host() {
         char name[256]{};
@@ -154,6 +142,7 @@ private:
                 {},
                 record.status.attempt};
             record.sight = Sight::guessed;
+            finish_copy(records().folder(record.id), record.status);
         }
     }
 
@@ -172,60 +161,57 @@ private:
         fs::path output =
             is_local ? (images::working_folder(settings) / settings.output_dir).lexically_normal() : file(id, "output");
         for (const OutputFolder& folder : output_folders) make_folders(output / folder.name);
-        if (is_local) images::mark_as_output(output);
         return output;
     }
 
-    /// `programs` is the folder of a Python that was made for the job, if any.
-    static std::vector<std::string> local_command(const Settings& settings, const fs::path& programs) {
-        std::vector<std::string> argv = settings.argv();
-        if (programs.empty()) return images::interpreted_here(argv, images::working_folder(settings));
+    /// `programs` is the folder of a Python that was made for the job.
+    static std::vector<std::string> with_own_python(std::vector<std::string> argv, const fs::path& programs) {
         if (is_python(argv[0])) argv[0] = programs / "python";
         return images::interpreted(argv, programs / "python");
     }
 
     [[nodiscard]] ProcessPlan plan_processes(PendingJob& pending) const {
-        const Settings& settings = pending.settings;
-        const SubmitOptions& options = pending.options;
+        Settings& settings = pending.settings;
         const std::string& id = pending.record.id;
-        ProcessPlan plan{{},
-                         {},
-                         resolve_secrets(settings.secrets, images::working_folder(settings)),
-                         make_output_folder(id, settings),
-                         options.grace};
+        ProcessPlan plan{.secrets = resolve_secrets(settings.secrets, images::working_folder(settings)),
+                         .output = make_output_folder(id, settings),
+                         .directory = settings.working_dir,
+                         .grace = pending.options.grace};
         pending.record.details["output_dir"] = plan.output;
         const bool is_clean = settings[option::clean_environment];
         const bool has_own_python = is_clean && (images::runs_python(settings) || !settings.requirements.empty());
-        const fs::path programs = has_own_python ? make_python(settings, file(id, "python"), options.monitor) : "";
+        const fs::path programs =
+            has_own_python ? make_python(settings, file(id, "python"), pending.options.monitor) : "";
         plan.inherited = is_clean ? bare_environment(programs) : this_environment();
-        plan.command = local_command(settings, programs);
         // A launcher that is itself a trial passes its file of reports on.
         if (!plan.inherited.contains(hypertune_variable) ||
             plan.inherited.at(hypertune_variable).ends_with(own_hypertune_file))
-            plan.inherited[hypertune_variable] = records_.folder(id) / own_hypertune_file;
+            plan.inherited[hypertune_variable] = records().folder(id) / own_hypertune_file;
         plan.inherited[metrics_variable] = file(id, "metrics");
-
-        Settings whole = settings;
-        whole.command = plan.command;
-        if (const fs::path shared = shared_snapshot(pending); !shared.empty()) {
-            Snapshot::take_once(whole, shared).apply(plan.command, plan.inherited);
-        } else if (names_own_code(whole.command)) {
-            keep_for_rerun(whole, file(id, "snapshot"));
-        }
+        choose_folder(pending, plan);
+        const Settings filled = Substitution{images::normal_path(plan.output), id}.applied_to(settings);
+        plan.command = has_own_python ? with_own_python(filled.argv(), programs) : filled.argv();
+        plan.variables = filled.env;
         return plan;
     }
 
-    /// The job itself runs from the user's own files, and does so even if they cannot be copied.
-    static void keep_for_rerun(const Settings& whole, const fs::path& folder) {
-        try {
-            static_cast<void>(Snapshot::take_once(whole, folder, true));
-        } catch (const std::exception&) {
-            std::error_code ignored;
-            fs::remove_all(folder, ignored);
+    /// A job that starts at its submit runs in the working folder, and any other in a copy of the project.
+    void choose_folder(PendingJob& pending, ProcessPlan& plan) const {
+        Settings& settings = pending.settings;
+        const fs::path folder = records().folder(pending.record.id);
+        const bool is_plain = pending.snapshot.empty() && settings[option::commit].empty();
+        if (is_plain || !needs_copy(settings)) {
+            if (needs_copy(settings)) pending.project.keep_for_rerun(folder / "snapshot", pending.options.monitor);
+            pending.project.expect_writes_of(folder);
+            settings.command = images::interpreted_here(settings.command, images::working_folder(settings));
+            return;
         }
+        const workspace::Copy copy = prepare_copy(pending, records());
+        workspace::Home{folder}.start();
+        plan.directory = copy.working_folder();
+        for (const auto& [name, value] : copy.changed_variables(plan.inherited)) plan.inherited[name] = value;
     }
 
-    JobRecords records_;
     ProcessMeter meter_;
 };
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <trainspec/detail/forks.hpp>
+#include <trainspec/platform/job_copy.hpp>
 #include <trainspec/platform/local/supervisor.hpp>
 
 // No process outlives a job, whichever one of these three is killed:
@@ -29,6 +30,7 @@ inline void store_status(const JobRecords& store, Record& record, const Status& 
     const fs::path folder = store.folder(record.id);
     record.status = status;
     if (!status.finished()) return store.save(record);
+    finish_copy(folder, record.status);
     record.ended = timestamp();
     std::error_code ignored;
     fs::remove_all(folder / "python", ignored);
@@ -36,7 +38,8 @@ inline void store_status(const JobRecords& store, Record& record, const Status& 
         store.save(record);
         fs::remove(folder / spare_outcome, ignored);
     } catch (const std::system_error&) {
-        write_all(open_file(folder / spare_outcome, O_WRONLY).get(), to_text(write_status(status)), spare_outcome);
+        write_all(open_file(folder / spare_outcome, O_WRONLY).get(), to_text(write_status(record.status)),
+                  spare_outcome);
     }
 }
 

@@ -81,6 +81,11 @@ public:
     RehearsalClient(const JobRecords& records, const Backend& target, StandIns stand_ins)
         : LocalClient{records}, target_{target}, stand_ins_{std::move(stand_ins)} {}
 
+    /// A rehearsal writes only to stand-ins.
+    std::vector<OutputSite> output_sites(const Settings& /*settings*/, const Monitor& /*monitor*/) override {
+        return {};
+    }
+
     Send stage(PendingJob& pending) override {
         const Job& job = pending.job;
         const Settings& settings = settings_.emplace(settings_of(job));

@@ -99,10 +99,12 @@ private:
 
 /// What the launcher has worked out for a job of plain processes.
 struct ProcessPlan {
-    std::vector<std::string> command;
-    Environment inherited;
-    std::vector<NamedText> secrets;  ///< With their values.
+    std::vector<std::string> command = {};
+    Environment inherited = {};
+    std::vector<NamedText> variables = {};  ///< The job's own.
+    std::vector<NamedText> secrets = {};    ///< With their values.
     std::string output;
+    std::string directory;
     std::chrono::milliseconds grace;
 };
 
@@ -110,13 +112,14 @@ inline Launch launch_of(const Job& job, const std::string& id, const ProcessPlan
     Settings settings = settings_of(job);
     settings.command = plan.command;
     settings.args.clear();
+    settings.env = plan.variables;
     settings.secrets = plan.secrets;
     return {.workload = std::make_unique<LocalReplicas>(job.cluster(), settings, id, plan.output, plan.inherited),
             .ending = Ending::of(job.cluster(), settings),
             .retry = {static_cast<int>(settings.retries.value_or(0))},
             .timeout = settings.timeout,
             .stop_grace = plan.grace,
-            .directory = settings.working_dir,
+            .directory = plan.directory,
             .secrets = settings.secrets};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <trainspec/platform/replica_start.hpp>
+#include <trainspec/platform/scheduler_rules.hpp>
 #include <trainspec/spec/job_rules.hpp>
 #include <trainspec/task/paths.hpp>
 
@@ -17,6 +18,7 @@ inline Problems check(const Job& job, const Settings& settings) {
         found.error("command-missing",
                     "a local run starts no container, so it needs a command; add command(...) or -- COMMAND");
     }
+    rules::in_place_has_no_commit(settings, found);
     const Checked& shape = job.cluster();
     const long long replicas = running_replicas(shape);
     if (const long long processes = std::min(replicas, 1LL << 31) * settings.processes(); processes > most_processes) {

@@ -70,9 +70,11 @@ struct KeeperEntry {
             const Channels channels{in.descriptor(), in.descriptor()};
             const JobRecords records{in.text()};
             const Record record = records.load(in.text());
-            ProcessPlan plan{{}, {}, {}, in.text(), std::chrono::milliseconds{in.number()}};
+            ProcessPlan plan{
+                .output = in.text(), .directory = in.text(), .grace = std::chrono::milliseconds{in.number()}};
             for (long long left = in.number(); left != 0; --left) plan.command.push_back(in.text());
             for (long long left = in.number(); left != 0; --left) plan.inherited.insert({in.text(), in.text()});
+            for (long long left = in.number(); left != 0; --left) plan.variables.push_back({in.text(), in.text()});
             for (long long left = in.number(); left != 0; --left) plan.secrets.push_back({in.text(), in.text()});
             const Launch launch = launch_of(job_from_json(record.job), record.id, plan);
             write_all(started, "y", "to the launcher");
@@ -110,11 +112,12 @@ inline bool start_small_keeper(const ProcessPlan& plan, const JobRecords& record
     const std::vector<int> descriptors{started.writer.get(), lock, channels.control, channels.launcher};
     PlanTexts out;
     for (const int descriptor : descriptors) out.put(descriptor);
-    for (const std::string& text : {records.root().native(), id, plan.output}) out.put(text);
+    for (const std::string& text : {records.root().native(), id, plan.output, plan.directory}) out.put(text);
     out.put(plan.grace.count());
     out.put(std::ssize(plan.command));
     for (const std::string& word : plan.command) out.put(word);
     out.put_pairs(plan.inherited);
+    out.put_pairs(plan.variables);
     out.put_pairs(plan.secrets);
     const Descriptor file = memory_file(out.bytes());
     run_forked([&] {

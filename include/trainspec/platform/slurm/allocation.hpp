@@ -88,6 +88,20 @@ inline long long warning_seconds(const Settings& settings) {
     return settings[option::warning].value_or(std::chrono::seconds{is_short ? 0 : 120}).count();
 }
 
+/// Unless the job sets the warning itself, the warning comes after the job has had its whole timeout.
+inline bool extends_time_limit(const Settings& settings) {
+    return settings.timeout && !settings[option::warning] && warning_seconds(settings) != 0 &&
+           !overlay_mentions(settings, on::slurm, "\"time\"");
+}
+
+inline long long time_limit_minutes(const Settings& settings) {
+    constexpr std::chrono::minutes earliest_warning{1};
+    const std::chrono::seconds extra = extends_time_limit(settings)
+                                           ? std::chrono::seconds{warning_seconds(settings)} + earliest_warning
+                                           : std::chrono::seconds{};
+    return std::chrono::ceil<std::chrono::minutes>(*settings.timeout + extra).count();
+}
+
 inline std::string resource_directives(const Component& component, const Settings& settings) {
     const Demand& demand = component.demand;
     Json options = {{"nodes", component.nodes}, {"ntasks-per-node", settings.processes()}};
@@ -97,7 +111,7 @@ inline std::string resource_directives(const Component& component, const Setting
     if (demand.gpus != 0)
         options["gres"] =
             fmt::format("gpu:{}{}{}", component.gpu_type, component.gpu_type.empty() ? "" : ":", demand.gpus);
-    if (settings.timeout) options["time"] = std::chrono::ceil<std::chrono::minutes>(*settings.timeout).count();
+    if (settings.timeout) options["time"] = time_limit_minutes(settings);
     for (const auto& [key, value] : {std::pair{"partition", component.partition},
                                      {"account", settings[option::account]},
                                      {"qos", settings[option::qos]},

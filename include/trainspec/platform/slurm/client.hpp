@@ -15,8 +15,8 @@
 
 #include <trainspec/net/retry.hpp>
 #include <trainspec/platform/backend.hpp>
-#include <trainspec/platform/client.hpp>
 #include <trainspec/platform/secrets.hpp>
+#include <trainspec/platform/shared_files_client.hpp>
 #include <trainspec/platform/slurm/outcome.hpp>
 #include <trainspec/platform/slurm/queue.hpp>
 #include <trainspec/platform/slurm/render.hpp>
@@ -25,9 +25,9 @@
 namespace trainspec::detail::slurm {
 
 /// A record's details are the `cluster`, the `script` and, once sbatch has answered, the `job_id`.
-class SlurmClient final : public Client {
+class SlurmClient final : public SharedFilesClient {
 public:
-    explicit SlurmClient(JobRecords records) : records_{std::move(records)} {}
+    using SharedFilesClient::SharedFilesClient;
 
     void prepare(PendingJob& pending) override {
         if (!find_program("sbatch"))
@@ -41,26 +41,23 @@ public:
             monitor, [&] { return cluster(monitor); }, brief_retries);
     }
 
-    void keep_code(const Settings& settings, const SubmitOptions& options) override {
-        Environment unused;
-        if (runtime_of(settings) == Runtime::none) name_copies(settings, options.snapshot, {}, unused);
-    }
-
     Send stage(PendingJob& pending) override {
         const Settings& settings = pending.settings;
         const SubmitOptions& options = pending.options;
         Json& details = pending.record.details;
-        const fs::path folder = records_.folder(pending.record.id);
+        const fs::path folder = records().folder(pending.record.id);
         Ending::of(pending.job.cluster(), settings).store_in(details);
         details["output_dir"] =
             has_own_output(settings) ? images::working_folder(settings) / settings.output_dir : folder / "output";
         details["script"] = folder / "job.sh";
         make_folders(folder / "logs");
+        Substitution{images::normal_path(text_at(details, "/output_dir")), pending.record.id}.refuse_code_for_a_shell(
+            settings.argv());
+        choose_folder(pending, folder);
         const std::string text = script(pending.job, settings, pending.image);
         write_file(folder / "job.sh", text);
         Tool sbatch = sbatch_for(folder, text, options.grace);
-        const fs::path shared = runtime_of(settings) == Runtime::none ? shared_snapshot(pending) : "";
-        name_copies(settings, shared.empty() ? folder / "snapshot" : shared, folder, sbatch.environment);
+        fit_time_limit(sbatch, settings, options.monitor);
         std::string dependency;
         for (const Record& earlier : options.awaited) dependency += ':' + text_at(earlier.details, "/job_id");
         if (!dependency.empty())
@@ -69,10 +66,10 @@ public:
         return [sbatch](Record& record) { record.details["job_id"] = job_id_from(run_tool(sbatch)); };
     }
 
-    void look(std::span<Record> records, const Monitor& monitor) override {
-        const Queue queue{records, monitor};
-        for (Record& record : records) {
-            const fs::path folder = records_.folder(record.id);
+    void look(std::span<Record> jobs, const Monitor& monitor) override {
+        const Queue queue{jobs, monitor};
+        for (Record& record : jobs) {
+            const fs::path folder = records().folder(record.id);
             if (const std::optional<Queue::Row> row = queue.find(record)) {
                 record.details["job_id"] = row->id;
                 record.status = status_of(row->state, row->reason, folder, Ending::stored_in(record.details));
@@ -84,6 +81,7 @@ public:
             }
             if (record.status.finished() && !fs::exists(folder / "marks")) blame_earlier_jobs(record, monitor);
             record.status.attempt = attempt_of(folder);
+            if (record.status.finished()) finish_copy(folder, record.status);
         }
     }
 
@@ -98,7 +96,7 @@ public:
         if (!answer.ok() || is_outage(answer))
             throw ToolError{"cannot cancel " + record.id + ": " + answer.complaint(), is_outage(answer)};
         try {
-            write_file(records_.folder(record.id) / "cancelled", "");  // For when squeue has forgotten the job.
+            write_file(records().folder(record.id) / "cancelled", "");  // For when squeue has forgotten the job.
         } catch (const std::system_error& error) {
             warn(error.what());
         }
@@ -107,7 +105,7 @@ public:
 
     LogReader log_reader(const LogSink& sink, bool /*follows*/, const Monitor& /*monitor*/) override {
         return [this, &sink, folder = std::make_shared<LogFolder>()](const Record& record) {
-            folder->read(records_.folder(record.id) / "logs", record.status.finished(), sink);
+            folder->read(records().folder(record.id) / "logs", record.status.finished(), sink);
             return true;
         };
     }
@@ -120,7 +118,7 @@ public:
     ReplicaUses replicas(const Record& record, const Monitor& /*monitor*/) override {
         ReplicaUses uses;
         std::error_code absent;
-        for (const fs::directory_entry& mark : fs::directory_iterator{records_.folder(record.id) / "marks", absent}) {
+        for (const fs::directory_entry& mark : fs::directory_iterator{records().folder(record.id) / "marks", absent}) {
             const std::string name = mark.path().stem();
             if (name.starts_with("running-")) uses[name.substr(8)].state = "running";
         }
@@ -128,11 +126,40 @@ public:
     }
 
 private:
+    /// A built image holds the code, and Pyxis starts in the image's own folder.
+    [[nodiscard]] bool needs_copy(const Settings& settings) const override {
+        const Runtime runtime = runtime_of(settings);
+        return !settings[option::in_place] &&
+               (runtime == Runtime::none || (runtime == Runtime::apptainer && !images::is_built(settings)));
+    }
+
+    /// Writes `enter.sh`, by which the batch script makes the job's copy and goes there.
+    void choose_folder(PendingJob& pending, const fs::path& folder) const {
+        if (!needs_copy(pending.settings)) {
+            if (fs::is_directory(images::working_folder(pending.settings))) pending.project.expect_writes_of(folder);
+            return;
+        }
+        const workspace::Copy copy = prepare_copy(pending, records());
+        Environment changed = copy.changed_variables(this_environment());
+        changed["SLURM_SUBMIT_DIR"] = copy.working_folder();
+        for (const fs::path& target : copy.link_targets()) {
+            // Apptainer's list of mounts cannot hold these characters.
+            if (!holds_any(target.native(), {",", ":"})) changed["TRAINSPEC_MOUNTS"] += ',' + target.native();
+        }
+        std::string text = "export";
+        for (const auto& [name, value] : changed) {
+            if (rules::is_word(name, "_")) text += fmt::format(" {}={}", name, quote_bash(value));
+        }
+        write_file(folder / "enter.sh", fmt::format("copy={}\nbash \"$copy\" start && cd {} || return\n{}\n",
+                                                    quote_bash((copy.home() / "copy.sh").native()),
+                                                    quote_bash(copy.working_folder().native()), text));
+    }
+
     /// Slurm cancels a job whose dependency has failed, and soon forgets both.
     void blame_earlier_jobs(Record& record, const Monitor& monitor) {
         for (const std::string& id : record.job.value("after", std::vector<std::string>{})) {
-            if (!records_.has(id)) continue;
-            Record earlier = records_.load(id);
+            if (!records().has(id)) continue;
+            Record earlier = records().load(id);
             if (!earlier.status.finished() && earlier.platform == record.platform) look({&earlier, 1}, monitor);
             if (!earlier.status.finished() || earlier.status.state == State::succeeded) continue;
             record.status = cancelled_by(id, earlier.status);
@@ -180,7 +207,6 @@ private:
                 folder.native()};
     }
 
-    JobRecords records_;
     std::mutex mutex_;
     std::optional<std::string> cluster_;
 };

@@ -34,14 +34,14 @@ inline std::string describe_failure(const std::string& mark) {
     return fmt::format("{} exited with status {}", replica_name(mark.substr(space + 1)), mark.substr(0, space));
 }
 
-/// The workers' processes that have started and not ended by themselves.
-inline std::vector<std::string> running_workers(const fs::path& folder) {
+/// The processes that have started and not ended by themselves.
+inline std::vector<std::string> running_processes(const fs::path& folder) {
     constexpr std::string_view prefix = "running-";
     std::vector<std::string> names;
     std::error_code error;
     for (fs::directory_iterator mark{folder / "marks", error}, end; !error && mark != end; mark.increment(error)) {
         const std::string name = mark->path().filename();
-        if (name.starts_with("running-worker")) names.push_back(replica_name(name.substr(prefix.size())));
+        if (name.starts_with(prefix)) names.push_back(replica_name(name.substr(prefix.size())));
     }
     std::sort(names.begin(), names.end());
     return names;
@@ -55,7 +55,7 @@ inline std::optional<Status> status_from_script(const fs::path& folder, const En
     const auto has = [&folder](const char* mark) { return fs::exists(folder / "marks" / mark); };
     const std::optional<int> code = parse_number<int>(read_note(folder / "marks/exit"));
     if (!code) return std::nullopt;
-    if (*code == 0) return ending.outcome(running_workers(folder));
+    if (*code == 0) return ending.outcome(running_processes(folder));
     if (has("failure")) {
         // Slurm tells of a task that it killed for its memory only in the batch log.
         const bool lacked_memory =
@@ -65,17 +65,21 @@ inline std::optional<Status> status_from_script(const fs::path& folder, const En
                                                : Cause::user_code;
         return failed_by(cause, describe_failure(read_note(folder / "marks/failure")), code);
     }
-    if (has("stopping") && !running_workers(folder).empty()) return ending.outcome(running_workers(folder));
+    if (const Status stopped = ending.outcome(running_processes(folder));
+        has("stopping") && stopped.state == State::failed)
+        return stopped;
     if (has("warned")) return past_time_limit();
     if (has("saved"))
         return failed_by(Cause::preempted, "it was preempted and saved itself, but was not queued again", code);
+    if (has("interrupted"))
+        return failed_by(Cause::preempted, "it was stopped by SIGTERM before its end, and was not queued again", code);
     return Status{State::failed, fmt::format("its batch script exited with status {}; see its logs", *code), code};
 }
 
 /// What a running job's script has to say.
 inline std::string news_from_script(const fs::path& folder, const Ending& ending) {
     const std::vector<std::string> awaited =
-        fs::exists(folder / "marks/waiting") ? running_workers(folder) : std::vector<std::string>{};
+        ending.awaited(fs::exists(folder / "marks/waiting") ? running_processes(folder) : std::vector<std::string>{});
     if (!awaited.empty()) return ending.waiting_message(awaited);
     if (attempt_of(folder) == 1) return "";
     const std::string failure = read_note(folder / "last-failure");
@@ -121,7 +125,7 @@ inline Status status_of(std::string_view state, std::string_view reason, const f
     if (state == "PENDING" || state.starts_with("REQUEUE")) {
         return {State::queued, reason == "None" ? "" : fmt::format("Slurm's reason is {}", reason)};
     }
-    if (state == "COMPLETED") return ending.outcome(running_workers(folder));
+    if (state == "COMPLETED") return ending.outcome(running_processes(folder));
     if (state == "CANCELLED") return {State::cancelled};
     if (state == "TIMEOUT") return past_time_limit();
     if (state == "FAILED") {

@@ -18,7 +18,13 @@ inline std::string preamble(const Settings& settings) {
 folder=${1:-$PWD/trainspec-$SLURM_JOB_ID} grace=${2:-5}
 marks=$folder/marks
 export TRAINSPEC_FOLDER=$folder TRAINSPEC_START=$PWD TRAINSPEC_LOGS=${1:+$1/logs} CLOUD_ML_JOB_ID=${folder##*/}
-finish() { echo "$1" >"$marks/exit"; exit "$1"; }
+copy=
+move_files() { [[ -z $copy ]] || bash "$copy" finish; }
+finish() {
+    trap '' TERM USR1
+    move_files || (($1 != 0)) || set -- 1
+    echo "$1" >"$marks/exit"; exit "$1"
+}
 rm -rf "$marks"
 # These two counts outlast a requeue.
 count() { cat "$folder/$1" 2>/dev/null || echo 0; }
@@ -28,7 +34,8 @@ add_to() { local sum=$(($(count "$1") + 1)); echo "$sum" >"$folder/$1"; }
     for (const OutputFolder& folder : output_folders)
         text += fmt::format(" {}/{}", output_in_bash(settings), folder.name);
     text += " || finish $?\n";
-    if (has_own_output(settings)) text += fmt::format(": >{}/{}\n", output_in_bash(settings), images::output_marker);
+    if (has_own_output(settings)) text += fmt::format(": >>{}/{}\n", output_in_bash(settings), images::output_marker);
+    text += "[[ ! -e $folder/enter.sh ]] || source \"$folder/enter.sh\" || finish $?\n";
     for (const std::string& lines : settings[option::shell]) {
         // As one word, so that sbatch takes none of its lines for its own.
         text += "eval " + quote_bash(lines) + " || finish $?\n";
@@ -76,10 +83,13 @@ inline std::string srun_command(const std::vector<Component>& components, const 
 /// Defines `run_attempt`, which returns once every task has gone, and leaves srun's exit status in `status`.
 inline std::string attempt_function(const Checked& shape, const Settings& settings, const std::string& srun) {
     const Ending ending = Ending::of(shape, settings);
+    const auto awaited = [&](Role role) {
+        return ending.awaits(role) ? shape.replicas(role) * settings.processes() : 0;
+    };
     return fmt::format(
         R"sh(
 are_done() {{ local all=("$marks/done-$1-"*); (($2 == 0)) || {{ [[ -e ${{all[0]}} ]] && ((${{#all[@]}} == $2)); }}; }}
-has_succeeded() {{ are_done chief {chief} && are_done worker {awaited}; }}
+has_succeeded() {{ are_done chief {chief} && are_done worker {workers}; }}
 # Notes how far each log has come, and keeps hypertune's reports, of which its own file has only the last 100.
 take_notes() {{
     cd "$folder" && : >"$marks/noting" || return
@@ -91,18 +101,18 @@ take_notes() {{
     mv "$marks/noting" "$marks/noted"
 }}
 
-# After the chief, the workers get {wait} seconds. Parameter servers never end by themselves.
+# After the chief, the workers and the evaluator get {wait} seconds. Parameter servers never end by themselves.
 end_after_chief() {{
     : >"$marks/noted"
     until are_done chief {chief}; do sleep 1; (take_notes); done
     local limit=$((SECONDS + {wait}))
-    sleep "$grace" &
-    until has_succeeded || ((SECONDS > limit)); do sleep 1; : >"$marks/waiting"; done
+    sleep {linger} &
+    until {{ has_succeeded && are_done evaluator {evaluators}; }} || ((SECONDS > limit)); do sleep 1; : >"$marks/waiting"; done
     wait; : >"$marks/stopping"; scancel --signal=TERM "$SLURM_JOB_ID"
     sleep "$grace"; kill "$step"
 }}
 run_attempt() {{
-    rm -f "$marks"/{{done-*,running-*,failure,waiting}}
+    rm -f "$marks"/{{done-*,running-*,failure,waiting,preempted,interrupted}}
     export TRAINSPEC_RESTART_COUNT=$(count restarts)
     {srun} &
     step=$!
@@ -112,8 +122,8 @@ run_attempt() {{
     kill "$watcher" 2>/dev/null || true
 }}
 )sh",
-        fmt::arg("chief", settings.processes()),
-        fmt::arg("awaited", ending.awaits(Role::worker) ? shape.replicas(Role::worker) * settings.processes() : 0),
+        fmt::arg("chief", settings.processes()), fmt::arg("workers", awaited(Role::worker)),
+        fmt::arg("evaluators", awaited(Role::evaluator)), fmt::arg("linger", Ending::linger.count()),
         fmt::arg("wait", ending.wait.count()), fmt::arg("srun", srun));
 }
 
@@ -129,29 +139,40 @@ requeue() {{
 ((${{SLURM_RESTART_COUNT:-0}} == 0)) || rm "$folder/continues" 2>/dev/null || add_to restarts
 rm -f "$folder/last-failure"
 trap ': >"$marks/warned"; scancel --signal=TERM "$SLURM_JOB_ID"' USR1
+# Slurm tells in the log why it ends a job. The files stay in the copy if another attempt may follow.
+on_sigterm() {{
+    while wait "$step"; kill -0 "$step"; do :; done 2>/dev/null
+    ! grep -s '\*\*\* JOB ' "$folder/logs/slurm" | tail -n 1 | grep -qvE 'REQUEUE|PREEMPT|FAILURE' || move_files
+    trap - TERM; kill $$
+}}
+trap on_sigterm TERM
+is_preempted() {{ has preempted && scontrol show job "$SLURM_JOB_ID" | grep -q 'PreemptTime=[0-9]'; }}
 while run_attempt; do
-    if has failure; then
+    if has failure && ! is_preempted; then
         read -r status _ <"$marks/failure"
-    elif has_succeeded; then
+    elif has_succeeded && ! has failure; then
         finish 0
     elif has stopping; then
         finish 124
     elif has warned; then
-        has saved && : >"$folder/continues" && requeue {requeues}
+        {{ has saved || {always}; }} && : >"$folder/continues" && requeue {requeues}
         finish 124
-    elif has saved; then
+    elif has saved || is_preempted; then
         requeue {all}
-        finish 134
+        has saved && finish 134
+        finish 143
+    elif has interrupted; then
+        status=143
     fi
     (($(count crashes) < {retries})) || finish $((status == 0 ? 1 : status))
     add_to crashes
-    ! has preempted || {{ requeue {all}; finish "$status"; }}
     add_to restarts
     cp "$marks/failure" "$folder/last-failure" 2>/dev/null
 done
 )sh",
                        fmt::arg("requeues", most_requeues(settings)), fmt::arg("retries", settings.retries.value_or(0)),
-                       fmt::arg("all", most_requeues(settings) + settings.retries.value_or(0)));
+                       fmt::arg("all", most_requeues(settings) + settings.retries.value_or(0)),
+                       fmt::arg("always", settings[option::requeues].has_value()));
 }
 
 /// The job must have passed `check`. `image` is its own, or the one built for it.
@@ -172,6 +193,7 @@ namespace render {
 [[nodiscard]] inline std::string slurm(const Job& job) {
     const detail::Settings settings = detail::settings_of(job);
     detail::throw_errors(detail::slurm::check(job, settings));
+    detail::Substitution{settings.output_dir, ""}.refuse_code_for_a_shell(settings.argv());
     return detail::slurm::script(job, settings, detail::images::image_or_repository(settings));
 }
 

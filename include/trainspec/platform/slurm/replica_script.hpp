@@ -9,8 +9,10 @@
 
 #include <trainspec/detail/join.hpp>
 #include <trainspec/platform/ending.hpp>
+#include <trainspec/platform/masking.hpp>
 #include <trainspec/platform/process_script.hpp>
 #include <trainspec/platform/slurm/rules.hpp>
+#include <trainspec/platform/substitution.hpp>
 #include <trainspec/spec/command_kinds.hpp>
 #include <trainspec/task/metric_lines.hpp>
 
@@ -86,6 +88,10 @@ inline LateText output_on_node(const Settings& settings) {
 
 inline std::string output_in_bash(const Settings& settings) { return output_on_node(settings).for_shell(quote_word); }
 
+inline Substitution placeholders(const Settings& settings) {
+    return {output_on_node(settings), LateText::variable("CLOUD_ML_JOB_ID")};
+}
+
 /// Collects them in `variables`, for `env` to set: as the shell's own, one named IFS or UID would break it.
 inline std::string variables(const Settings& settings) {
     const auto place_of = [](const Dataset& dataset) {
@@ -94,7 +100,11 @@ inline std::string variables(const Settings& settings) {
     std::string text =
         fmt::format("variables=(\n    {}=\"$TRAINSPEC_FOLDER/metrics\"\n    {}=\"$TRAINSPEC_FOLDER/{}\"\n",
                     metrics_variable, hypertune_variable, own_hypertune_file);
-    for (const LateVariable& variable : job_variables(settings, output_on_node(settings) + "/", place_of)) {
+    Settings without_own = settings;
+    without_own.env.clear();
+    LateVariables all = job_variables(without_own, output_on_node(settings) + "/", place_of);
+    for (const auto& [name, value] : settings.env) all.push_back({name, placeholders(settings)(value)});
+    for (const LateVariable& variable : all) {
         text += fmt::format("    {}={}\n", variable.name, variable.value.for_shell(quote_word));
     }
     return text + ")\n";
@@ -122,7 +132,8 @@ inline std::string secrets(const Settings& settings) {
                 : fmt::format("export {0}=\"${{{0}%?.}}\"", name);
         text += '\n';
     }
-    return text;
+    if (settings.secrets.empty()) return text;
+    return text + mask_function + fmt::format("exec > >({}) 2>&1\nmask=$!\n", mask_command(settings));
 }
 
 /// Bash code for a container's mounts: the job's folders, under their own names, and each attached file.
@@ -134,8 +145,7 @@ inline std::string mounts(const Settings& settings) {
     }
     for (std::string& mount : all) mount = fmt::format("{0}:{0}", mount);
     for (const std::string& path : settings.attach) {
-        all.push_back(fmt::format("\"${{TRAINSPEC_ATTACHED:-$TRAINSPEC_START}}\"/{0}:/app/{0}",
-                                  quote_bash(images::normal_path(path))));
+        all.push_back(fmt::format("\"$TRAINSPEC_START\"/{0}:/app/{0}", quote_bash(images::normal_path(path))));
     }
     return fmt::format("{}", fmt::join(all, ","));
 }
@@ -144,43 +154,44 @@ inline std::string start_program(const Settings& settings, Accelerator gpu) {
     const Runtime runtime = runtime_of(settings);
     std::vector<std::string> argv = runtime == Runtime::none ? settings.command : images::program_in_image(settings);
     argv.insert(argv.end(), settings.args.begin(), settings.args.end());
+    if (runtime != Runtime::apptainer) argv = images::interpreted_here(argv, images::working_folder(settings));
+    std::string words;
+    for (const std::string& word : argv) words += ' ' + placeholders(settings)(word).for_shell(quote_word);
     if (runtime == Runtime::apptainer) {
-        // With the prefix, a variable wins over the image's own.
+        // With the prefix, a variable wins over the image's own. TRAINSPEC_MOUNTS has the targets of the links
+        // in the job's copy, each after a comma.
         return fmt::format(
-            "env \"${{variables[@]/#/APPTAINERENV_}}\" apptainer {} --no-eval{}{} --bind {} "
-            "\"$TRAINSPEC_FOLDER/image.sif\" {}\n",
+            "env \"${{variables[@]/#/APPTAINERENV_}}\" apptainer {} --no-eval{}{} --bind {}\"$TRAINSPEC_MOUNTS\" "
+            "\"$TRAINSPEC_FOLDER/image.sif\"{}\n",
             settings.command.empty() ? "run" : "exec",
             catalog::uses_rocm(gpu)   ? " --rocm"
             : catalog::uses_cuda(gpu) ? " --nv"
                                       : "",
-            images::is_built(settings) ? " --pwd /app" : "", mounts(settings), quote_bash(argv));
+            images::is_built(settings) ? " --pwd /app" : "", mounts(settings), words);
     }
-    argv = images::interpreted_here(argv, images::working_folder(settings));
-    // `trainspec run` names a copy of the program or of the Python code, and that takes the place of the job's word.
-    const std::size_t copied = python_code_in(argv).value_or(0);
-    const auto at = argv.begin() + static_cast<std::ptrdiff_t>(copied);
-    const std::string prepare = "program=" + quote_bash(*at) + R"sh(
-[[ -z $TRAINSPEC_LIBRARIES ]] || export LD_LIBRARY_PATH=$TRAINSPEC_LIBRARIES${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
-)sh";
     // env would take a program with = in its name for a variable.
-    return prepare + fmt::format("env \"${{variables[@]}}\" {}{}{}\"${{TRAINSPEC_PROGRAM:-$program}}\" {}\n",
-                                 argv[0].find('=') == std::string::npos ? "" : "nice -n 0 ",
-                                 quote_bash(std::vector(argv.begin(), at)), copied == 0 ? "" : " ",
-                                 quote_bash(std::vector(at + 1, argv.end())));
+    return fmt::format("env \"${{variables[@]}}\"{}{}\n", argv[0].find('=') == std::string::npos ? "" : " nice -n 0",
+                       words);
 }
 
 /// A task leaves marks, as files, from which the batch script tells the outcome. It takes SIGTERM for a preemption
-/// unless the batch script, or another task's failure, has caused it.
+/// unless the batch script, or another task's failure, has caused it. Many trainers save and exit with 0 on SIGTERM, so
+/// no exit after that signal counts as done.
 inline constexpr const char* finish_task = R"sh([[ -z $TRAINSPEC_LOGS ]] || exec >>"$TRAINSPEC_LOGS/$name" 2>&1
-marks=$TRAINSPEC_FOLDER/marks was_signalled=
+marks=$TRAINSPEC_FOLDER/marks was_signalled= mask=
 : >"$marks/running-$name"
 finish() {
+    if [[ -n $mask ]]; then
+        exec >&- 2>&-
+        for _ in {1..100}; do kill -0 "$mask" && sleep 0.1 || break; done
+    fi
     [[ ! -e $marks/stopping ]] || exit "$1"
-    rm -f "$marks/running-$name"
+    [[ -n $was_signalled && $name == evaluator-* ]] || rm -f "$marks/running-$name"
     [[ -z $was_signalled || -e $marks/warned || -e $marks/failure ]] || : >"$marks/preempted"
-    if (($1 == 0)); then
+    if [[ $1 == 0 && -z $was_signalled && ! -e $marks/warned ]]; then
         : >"$marks/done-$name"
-    elif [[ -e $marks/warned || -e $marks/preempted && $1 == 134 ]]; then
+    elif [[ $1 == 0 || -e $marks/warned || -e $marks/preempted && $1 == 134 ]]; then
+        : >"$marks/interrupted"
         (($1 != 134)) || : >"$marks/saved"
         exit 0 # The others may still be saving, so srun must not stop them.
     else

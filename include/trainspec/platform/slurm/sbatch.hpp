@@ -10,7 +10,6 @@
 
 #include <trainspec/detail/tool.hpp>
 #include <trainspec/platform/slurm/rules.hpp>
-#include <trainspec/platform/snapshot.hpp>
 
 // How sbatch is called, and with which variables.
 
@@ -52,7 +51,7 @@ inline Tool sbatch_for(const fs::path& folder, std::string_view script, std::chr
     Tool sbatch{{"sbatch", "--parsable", "--output=" + log + "/logs/slurm", folder / "job.sh", folder,
                  fmt::format("{:.3f}", std::chrono::duration<double>{grace}.count())}};
     std::set<std::string> unwanted = overriding_variables(script);
-    unwanted.insert({"SBATCH_EXPORT", "TRAINSPEC_PROGRAM", "TRAINSPEC_LIBRARIES", "TRAINSPEC_ATTACHED"});
+    unwanted.insert({"SBATCH_EXPORT", "TRAINSPEC_MOUNTS"});
     std::erase_if(sbatch.environment, [&unwanted](const auto& variable) {
         const std::string& name = variable.first;
         // Those of Slurm itself come from a job that the launcher runs in.
@@ -62,22 +61,22 @@ inline Tool sbatch_for(const fs::path& folder, std::string_view script, std::chr
     return sbatch;
 }
 
-/// Copies what an edit would change while the job queues, and tells the script by variables.
-inline void name_copies(Settings settings, const fs::path& snapshot, const fs::path& job_folder,
-                        Environment& variables) {
-    const fs::path start = images::working_folder(settings);
-    if (runtime_of(settings) != Runtime::none) {
-        for (const std::string& path : settings.attach) {
-            copy_into(start / path, job_folder / "attached" / images::normal_path(path));
-            variables["TRAINSPEC_ATTACHED"] = job_folder / "attached";
-        }
-        return;
-    }
-    settings.command = images::interpreted_here(settings.argv(), start);
-    const Snapshot copies = Snapshot::take_once(settings, snapshot);
-    if (const std::string& code = copies.script.empty() ? copies.program : copies.script; !code.empty())
-        variables["TRAINSPEC_PROGRAM"] = code;
-    if (!copies.libraries.empty()) variables["TRAINSPEC_LIBRARIES"] = copies.libraries;
+/// The script asks for more time than the job's timeout, so that the warning does not cut that short. Where a partition
+/// or a QOS forbids this, the job gets its plain timeout, which includes the warning.
+inline void fit_time_limit(Tool& sbatch, const Settings& settings, const Monitor& monitor) {
+    if (!extends_time_limit(settings)) return;
+    const auto is_accepted = [](Tool trial) {
+        trial.argv.insert(trial.argv.begin() + 1, "--test-only");
+        return run_tool(trial).ok();
+    };
+    if (is_accepted(sbatch)) return;
+    Tool plain = sbatch;
+    const auto minutes = std::chrono::ceil<std::chrono::minutes>(*settings.timeout);
+    plain.argv.insert(plain.argv.begin() + 1, fmt::format("--time={}", minutes.count()));
+    if (!is_accepted(plain)) return;
+    sbatch = std::move(plain);
+    monitor.tell(fmt::format("Slurm allows no more than the timeout, so the replicas get SIGTERM {} before it, to save",
+                             format_duration(std::chrono::seconds{warning_seconds(settings)})));
 }
 
 }  // namespace trainspec::detail::slurm

@@ -21,6 +21,7 @@
 #include <trainspec/detail/forks.hpp>
 #include <trainspec/detail/join.hpp>
 #include <trainspec/platform/backend.hpp>
+#include <trainspec/platform/ssh/continuation.hpp>
 #include <trainspec/platform/ssh/leftovers.hpp>
 #include <trainspec/platform/ssh/supervisor.hpp>
 #include <trainspec/platform/ssh/upload.hpp>
@@ -32,11 +33,19 @@ inline std::optional<Architecture> architecture_for(const Job& job, const Settin
     return images::is_built(settings) ? images::architecture_of(job.cluster()) : code.architecture;
 }
 
+/// Only the architecture of the command's own compiled program, which is all that a choice of hosts needs of the code.
+inline Code program_of(const Settings& settings) {
+    if (runs_image(settings) || settings.command[0].find('/') == std::string::npos) return {};
+    const std::optional<fs::path> file =
+        workspace::own_compiled_program(images::working_folder(settings) / settings.command[0]);
+    return {.architecture = file ? images::read_binary(*file).value_or(images::Binary{}).architecture : std::nullopt};
+}
+
 inline void inquire(const Inquiry& inquiry) {
     const Checked& shape = inquiry.job.cluster();
     const Connections connections = greet(hosts_of(inquiry.settings), asks_for_gpus(shape));
     const HostChooser chooser{shape, inquiry.settings,
-                              architecture_for(inquiry.job, inquiry.settings, code_of(inquiry.settings, {}, {}))};
+                              architecture_for(inquiry.job, inquiry.settings, program_of(inquiry.settings))};
     for (const Assignment& at : chooser.choose(read_hosts(connections, inquiry.monitor), inquiry.report)) {
         inquiry.note(fmt::format("{} would run on {}{}", at.replica(), at.host,
                                  at.gpus.empty() ? "" : fmt::format(", with GPU {}", fmt::join(at.gpus, ","))));
@@ -49,36 +58,40 @@ class SshClient final : public Client {
 public:
     explicit SshClient(JobRecords records) : records_{std::move(records)} {}
 
-    void keep_code(const Settings& settings, const SubmitOptions& options) override {
-        static_cast<void>(code_of(settings, build_options_of(options, records_).excluded, options.snapshot));
+    void keep_code(PendingJob& later, const fs::path& /*owner*/) override { static_cast<void>(code_of(later)); }
+
+    std::vector<OutputSite> output_sites(const Settings& settings, const Monitor& monitor) override {
+        return sites_on_hosts(settings, monitor);
     }
 
     Send stage(PendingJob& pending) override {
         const Settings& settings = pending.settings;
         const Monitor& monitor = pending.options.monitor;
         const std::vector<NamedText> secrets = resolve_secrets(settings.secrets, images::working_folder(settings));
+        const Continuation earlier{pending};
         // The logins go on while the code is read.
-        Connections connections = greet(hosts_of(settings), asks_for_gpus(pending.job.cluster()));
-        // A job that is repeated finds its code on the hosts, unless it never got there.
-        const Json repeated = pending.options.repeats.is_null() || runs_image(settings)
-                                  ? Json{}
-                                  : pending.options.repeats.value("code", Json{});
-        if (repeated.is_null() && !pending.options.repeats.is_null() && !runs_image(settings) &&
-            !fs::exists(pending.snapshot / "for-hosts/code.json"))
-            refuse_lost_code(pending.options, "it was not sent to hosts, nor kept for them");
-        const fs::path snapshot = runs_image(settings) && !pending.options.repeats.is_null() ? "" : pending.snapshot;
-        const Code code = repeated.is_null()
-                              ? code_of(settings, build_options_of(pending.options, records_).excluded, snapshot)
-                              : Code{};
+        Connections connections = greet(earlier.hosts(), asks_for_gpus(pending.job.cluster()));
+        const Json repeated = code_on_hosts(pending);
+        const Code code = repeated.is_null() ? code_of(pending) : Code{};
         const Upload upload{code.tree, monitor};
+        const Json described = repeated.is_null() ? describe_sent(code, upload.hash()) : repeated;
+        const bool has_project = !runs_image(settings) && text_at(described, "/program").empty();
+        const workspace::Tree data = data_of(pending, text_at(described, "/folder"), has_project);
+        const Upload data_upload{data, monitor};
         const std::vector<Assignment> hosts = choose_hosts(pending, code, connections);
-        describe(pending, code, upload.hash(), hosts);
-        if (!repeated.is_null()) pending.record.details["code"] = repeated;
+        earlier.expect_same_hosts(hosts);
+        describe(pending, described, hosts);
+        if (!data.empty()) pending.record.details["data"] = data_upload.hash();
 
         const Layout layout{pending.record};
-        repeated.is_null() ? upload.send(hosts, connections, layout.tag)
-                           : expect_code(layout, connections, pending.options);
-        set_up(layout, hosts, connections, monitor);
+        for (const Assignment& at : hosts) static_cast<void>(layout.settings_on(at));  // It may refuse a placeholder.
+        if (repeated.is_null()) {
+            upload.send(hosts, connections, layout.tag);
+        } else {
+            expect_code(layout, connections, pending.options);
+        }
+        if (!data.empty()) data_upload.send(hosts, connections, layout.tag);
+        set_up(layout, hosts, earlier, connections, monitor);
         pending.record.details["output_dir"] = hosts[0].host + ':' + layout.output(hosts[0]);
         monitor.tell("the chief's output goes to " + text_at(pending.record.details, "/output_dir"));
 
@@ -120,6 +133,10 @@ public:
 
     bool fetch(const Record& record, const fs::path& folder, const Monitor& monitor) override {
         return fetch_outputs(Layout{record}, folder, monitor);
+    }
+
+    std::vector<OwnOutput> own_outputs(const Record& record, const Monitor& monitor) override {
+        return outputs_on_hosts(Layout{record}, monitor);
     }
 
     std::uint64_t remove_staged(const Record& record, bool is_dry, const Monitor& monitor) override {
@@ -174,18 +191,30 @@ private:
         return chosen;
     }
 
-    static void describe(PendingJob& pending, const Code& code, const std::string& tree,
-                         const std::vector<Assignment>& hosts) {
+    /// A job that is repeated finds its code on the hosts, unless it never got there. Null for any other.
+    static Json code_on_hosts(const PendingJob& pending) {
+        const Json& repeats = pending.options.repeats;
+        if (repeats.is_null() || runs_image(pending.settings) || pending.settings[option::in_place]) return {};
+        if (!repeats.contains("code") && !fs::exists(pending.snapshot / "for-hosts/code.json"))
+            refuse_lost_code(pending.options, "it was not sent to hosts, nor kept for them");
+        return repeats.value("code", Json{});
+    }
+
+    static Json describe_sent(const Code& code, const std::string& tree) {
         const auto program = code.tree.lower_bound("program/");
+        Json described = ssh::describe(code);
+        described.update({{"tree", tree},
+                          {"program", program == code.tree.end() ? "" : program->first},
+                          {"libraries", code.tree.contains("libc/ld.so")}});
+        return described;
+    }
+
+    static void describe(PendingJob& pending, const Json& code, const std::vector<Assignment>& hosts) {
         Json& details = pending.record.details;
         details.update({{"tag", fmt::format("{}-{:08x}", pending.record.id, std::random_device{}())},
                         {"grace_ms", pending.options.grace.count()},
                         {"working_dir", images::working_folder(pending.settings)},
-                        {"code",
-                         {{"tree", tree},
-                          {"command", code.command},
-                          {"program", program == code.tree.end() ? "" : program->first},
-                          {"libraries", code.tree.contains("libc/ld.so")}}}});
+                        {"code", code}});
         for (const Assignment& at : hosts) details["hosts"].push_back(at.json());
         pending.record.status.state = State::running;
     }
@@ -198,19 +227,28 @@ private:
         }
     }
 
-    static void set_up(const Layout& layout, const std::vector<Assignment>& hosts, const Connections& connections,
-                       const Monitor& monitor) {
+    static void set_up(const Layout& layout, const std::vector<Assignment>& hosts, const Continuation& earlier,
+                       const Connections& connections, const Monitor& monitor) {
         const std::vector<Answer> answers = ask_all(
             connections, [&](std::size_t i) { return set_up_script(layout, hosts[i], hosts[i].uuids); }, monitor);
-        for (std::size_t i = 0; i != hosts.size(); ++i) {
-            if (answers[i].status == 0) continue;
-            ask_all(
-                connections, [&](std::size_t one) { return "rm -rf " + quote_sh(layout.folder(hosts[one])); }, monitor,
-                std::chrono::seconds{10});
-            if (answers[i].status == gpu_was_taken)
-                throw ToolError{"another job has just taken a GPU of " + hosts[i].host, false,
-                                SubmitFailure::no_capacity};
-            static_cast<void>(answers[i].text_or("cannot make the job's folders on " + hosts[i].host));
+        std::vector<bool> is_new(hosts.size());
+        try {
+            for (std::size_t i = 0; i != hosts.size(); ++i) {
+                is_new[i] = answers[i].text.starts_with("new");
+                if (answers[i].status == gpu_was_taken)
+                    throw ToolError{"another job has just taken a GPU of " + hosts[i].host, false,
+                                    SubmitFailure::no_capacity};
+                static_cast<void>(answers[i].text_or("cannot make the job's folders on " + hosts[i].host));
+            }
+            earlier.expect_checkpoints(layout, is_new);
+            earlier.bring_files(layout, monitor);
+        } catch (const ToolError&) {
+            const auto undo = [&](std::size_t i) {
+                return fmt::format("rm -rf {}; {} || find {} -depth -type d -exec rmdir {{}} +",
+                                   quote_sh(layout.folder(hosts[i])), !is_new[i], quote_sh(layout.output(hosts[i])));
+            };
+            ask_all(connections, undo, monitor, std::chrono::seconds{10});
+            throw;
         }
     }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -8,129 +9,103 @@
 
 #include <fmt/format.h>
 
-#include <trainspec/detail/base64.hpp>
-#include <trainspec/platform/snapshot.hpp>
+#include <trainspec/platform/client.hpp>
 #include <trainspec/platform/ssh/rules.hpp>
-#include <trainspec/workspace/image/archive.hpp>
-#include <trainspec/workspace/image/context_builder.hpp>
+#include <trainspec/workspace/outgoing.hpp>
+#include <trainspec/workspace/redirection.hpp>
 
 namespace trainspec::detail::ssh {
 
+/// Stands for a host's copy of the project in the job's words and variables.
+inline constexpr const char* project_placeholder = "trainspec-project";
+
 /// The files that a job needs on its hosts, and its command there. They are laid out as a tree:
 ///
-///     app/       from the working folder; each job gets a copy of this to run in
+///     app/       the project; each replica gets a copy of this to run in
 ///     program/   a compiled program
 ///     lib/       its libraries
 ///     libc/      its C library, for a host whose own is too old
 struct Code {
-    images::Context tree;
-    std::vector<std::string> command;
+    workspace::Tree tree = {{"app", {}}};
+    std::vector<std::string> command = {};
     std::optional<Architecture> architecture = {};  ///< Of the compiled program.
+    std::string folder = {};                        ///< The working folder's place below `app/`.
+    /// The job's words and variables that name sent files by their paths on this machine, and what they become.
+    std::map<std::string, std::string> redirected = {};
 };
 
-/// Chooses what to send. A program that is named without a path, or that is the system's, is the host's own.
+/// The folder that becomes `app/`. A container has only the working folder.
+inline fs::path top_of(const workspace::Project& project, const Settings& settings) {
+    return runs_image(settings) ? project.folder() : project.root();
+}
+
+/// Chooses the code to send. A program that is named without a path, or that is installed, is the host's own.
 class CodeGatherer {
 public:
-    CodeGatherer(const Settings& settings, const std::vector<fs::path>& excluded)
-        : settings_{settings}, source_{existing_folder(settings), images::with_own_secrets(excluded, settings)} {}
+    CodeGatherer(PendingJob& pending, const std::vector<fs::path>& excluded)
+        : pending_{pending}, outgoing_{project_, settings_, excluded, top_of(project_, settings_), code_.tree} {}
 
     [[nodiscard]] Code gather() {
-        code_ = {{{"app", {}}}, settings_.command};
-        if (!runs_image(settings_)) add_command();
-        for (const std::string& path : settings_[option::files]) {
-            if (!runs_image(settings_)) add_named(path);
+        code_.command = images::interpreted_here(settings_.command, project_.content_of(project_.folder()));
+        code_.folder = images::normal_path(outgoing_.name_of(project_.folder()));
+        for (const std::string& path : settings_[option::files]) outgoing_.add_named(path);
+        const workspace::Mentions mentions{project_, settings_};
+        const fs::path first = settings_.command[0];
+        const fs::path file = first.has_parent_path() ? mentions.content_of(project_.folder() / first) : "";
+        if (workspace::own_compiled_program(file)) {
+            add_program(file);
+        } else {
+            add_project(mentions, file);
         }
-        for (const Dataset& dataset : settings_.datasets) {
-            if (!dataset.path.empty() && !dataset.path.starts_with('/')) add_named(dataset.path);
+        for (const std::string& name : settings_[option::libraries]) {
+            const fs::path library = images::find_library(name, project_.folder());
+            add_libraries(images::libraries_of(library));
+            add_libraries({{library.filename(), library}});
         }
-        for (const std::string& path : settings_.attach) {
-            if (!fs::is_regular_file(source_.root() / path)) refuse_missing(path);
-            code_.tree["app/" + images::normal_path(path)] = images::file_member(source_.root() / path);
-        }
+        outgoing_.tell_what_stays(pending_.options.monitor);
+        note_redirections();
         return std::move(code_);
     }
 
 private:
-    static fs::path existing_folder(const Settings& settings) {
-        fs::path folder = images::working_folder(settings);
-        if (!fs::is_directory(folder))
-            throw InvalidSpec{"[image-source] there is no working folder " + shown(folder.native())};
-        return folder;
-    }
-
-    [[noreturn]] void refuse_missing(const std::string& path) const {
-        throw InvalidSpec{fmt::format("[image-source] the hosts need {}, which {}", shown(path),
-                                      fs::exists(source_.root() / path)
-                                          ? "is left out by .dockerignore, or may hold secrets"
-                                          : "is not in " + source_.root().native())};
-    }
-
-    void add_named(const std::string& path) {
-        const std::string normal = images::normal_path(path);
-        source_.add_to(code_.tree, "app/", normal, !normal.empty());
-        const auto first = code_.tree.lower_bound("app/" + normal);
-        if (first == code_.tree.end() || !first->first.starts_with("app/" + normal)) refuse_missing(path);
-    }
-
-    /// A script runs in a copy of the working folder. One that is named by a path outside that is the host's own.
-    void add_script(std::size_t position) {
-        // The script may be the first of the job's arguments, which stay as they are.
-        std::string word = settings_.argv()[position];
-        if (word.starts_with('/')) {
-            const fs::path file = fs::weakly_canonical(word);
-            if (!images::is_below(file, source_.root()) || position >= code_.command.size()) return;
-            word = code_.command[position] = "./" + file.lexically_relative(source_.root()).native();
+    /// `first` is the file that the command's first word names by a path, if it does.
+    void add_project(const workspace::Mentions& mentions, const fs::path& first) {
+        outgoing_.add_project(mentions, is_a_trial(settings_) ? pending_.project.written() : workspace::Paths{});
+        for (const fs::path& program : mentions.programs()) {
+            if (outgoing_.has(program)) add_libraries_of(mentions.content_of(program));
         }
-        if (!settings_.output_dir.empty() && !is_uri(settings_.output_dir))
-            source_.leave_out_output(settings_.output_dir);
-        source_.add_to(code_.tree, "app/");
-        if (word == "-m") return;
-        if (images::normal_path(word).starts_with("../"))
-            throw InvalidSpec{fmt::format(
-                "[image-source] {} is outside the working folder, which is what the hosts get; give working_dir",
-                shown(word))};
-        if (!code_.tree.contains("app/" + images::normal_path(word))) add_named(word);
-    }
-
-    void add_command() {
         const std::vector<std::string> argv = settings_.argv();
-        const fs::path program = argv[0];
-        const fs::path file = source_.root() / program;
-        const bool is_sent = program.has_parent_path() && !belongs_to_the_system(program) && !is_python(argv[0]) &&
-                             (program.is_relative() || fs::exists(file));
-        if (const std::optional<std::size_t> script = python_code_in(argv)) {
-            add_script(*script);
-            code_.command = images::interpreted_here(code_.command, source_.root());
-        } else if (is_shell(argv[0]) && argv.size() > 1 && !argv[1].starts_with('-')) {
-            add_script(1);
-        } else if (is_sent) {
-            if (!fs::is_regular_file(file)) refuse_missing(program);
-            const std::optional<images::Binary> binary = images::read_binary(file);
-            !binary&& images::is_below(fs::weakly_canonical(file), source_.root()) ? add_script(0)
-                                                                                   : add_program(file, binary);
-        } else if (starts_python(argv) && is_shell(argv[0])) {
-            add_folder_for_shell_line();
+        const std::string& word = argv[python_code_in(argv).value_or(0)];
+        const fs::path path = outgoing_.place_of(word);
+        if (word == argv[0] && !is_script(word) && mentions.programs().contains(workspace::resolved(first)) &&
+            !outgoing_.has(workspace::resolved(first)))
+            return add_program(first);
+        const bool is_in_project = workspace::is_below(path, project_.root()) && !workspace::is_installed(path);
+        const bool is_needed = word.find('/') != std::string::npos || is_script(word);
+        if (is_needed && is_in_project && !is_python(word) && !is_attached(path)) outgoing_.add_named(word);
+        if (is_needed && !word.starts_with('/') && !workspace::is_below(path, project_.root())) {
+            throw InvalidSpec{
+                fmt::format("[image-source] {} is outside the project, which is what the hosts get; give working_dir",
+                            shown(word))};
         }
     }
 
-    /// A line such as `cd src && python train.py` needs the folder if it names one of its scripts.
-    void add_folder_for_shell_line() {
-        for (const std::vector<std::string>& words : commands_in(settings_.argv())) {
-            if (python_code_in(words)) return source_.add_to(code_.tree, "app/");
-        }
+    [[nodiscard]] bool is_attached(const fs::path& path) const {
+        return std::any_of(settings_.attach.begin(), settings_.attach.end(),
+                           [&](const std::string& other) { return outgoing_.place_of(other) == path; });
     }
 
-    void add_program(const fs::path& file, const std::optional<images::Binary>& binary) {
-        code_.tree["program/" + file.filename().native()] = {images::Member::Kind::file, file};
+    void add_program(const fs::path& file) {
+        code_.tree["program/" + file.filename().native()] = {workspace::Member::Kind::file, file};
+        add_libraries_of(file);
+    }
+
+    void add_libraries_of(const fs::path& file) {
+        const std::optional<images::Binary> binary = images::read_binary(file);
         if (!binary) return;
         if (!binary->architecture) images::binary_for(Architecture::x86_64, file);  // It throws.
         code_.architecture = binary->architecture;
         if (binary->needs_loader) add_libraries(images::libraries_of(file));
-        for (const std::string& name : settings_[option::libraries]) {
-            const fs::path library = images::find_library(name, source_.root());
-            add_libraries(images::libraries_of(library));
-            add_libraries({{library.filename(), library}});
-        }
     }
 
     void add_libraries(const images::Libraries& libraries) {
@@ -138,54 +113,97 @@ private:
             const std::string place = name.starts_with("ld-linux")
                                           ? "libc/ld.so"
                                           : (images::is_among(name, images::c_libraries) ? "libc/" : "lib/") + name;
-            code_.tree[place] = {images::Member::Kind::file, file};
+            code_.tree[place] = {workspace::Member::Kind::file, file};
         }
     }
 
-    const Settings& settings_;
-    images::SourceTree source_;
+    void note_redirections() {
+        const workspace::Redirect to_host = [this](const fs::path& path) -> std::optional<std::string> {
+            if (!outgoing_.has(path) || workspace::is_home(path)) return std::nullopt;
+            return images::normal_path(fmt::format("{{{{{}}}}}/{}", project_placeholder, outgoing_.name_of(path)));
+        };
+        std::vector<std::string> texts = settings_.argv();
+        for (const NamedText& variable : settings_.env) texts.push_back(variable.value);
+        for (const std::string& text : texts) {
+            if (std::string changed = workspace::redirected(text, to_host); changed != text)
+                code_.redirected[text] = std::move(changed);
+        }
+    }
+
+    PendingJob& pending_;
+    const Settings& settings_ = pending_.settings;
+    const workspace::Project& project_ = pending_.project.project();
     Code code_;
+    workspace::Outgoing outgoing_;
 };
 
-inline void keep_copy(Code code, const fs::path& folder) {
-    fs::remove_all(folder);  // Whoever began it was cut off.
-    make_folders(folder);
-    Json members = Json::array();
-    for (auto& [path, member] : code.tree) {
-        if (member.kind == images::Member::Kind::file && !belongs_to_the_system(member.content)) {
-            copy_into(member.content, folder / path);
-            member.content = folder / path;
-        }
-        // A file's name need not be UTF-8.
-        members.push_back(
-            {to_base64(path), static_cast<int>(member.kind), to_base64(member.content), member.is_executable});
-    }
-    write_file(folder / "code.json",
-               to_text({{"tree", members},
-                        {"command", code.command},
-                        {"architecture", code.architecture ? Json(static_cast<int>(*code.architecture)) : Json{}}},
-                       -1));
+inline Json describe(const Code& code) {
+    return {{"command", code.command}, {"folder", code.folder}, {"redirected", code.redirected}};
 }
 
-inline Code read_copy(const fs::path& folder) {
-    const Json json = parse_json(read_file(folder / "code.json"));
-    Code code{{}, json.at("command")};
-    if (!json.at("architecture").is_null())
-        code.architecture = static_cast<Architecture>(json.at("architecture").get<int>());
-    const auto bytes = [](const Json& text) { return from_base64(text.get<std::string>()).value_or(""); };
-    for (const Json& row : json.at("tree"))
-        code.tree[bytes(row.at(0))] = {static_cast<images::Member::Kind>(row.at(1).get<int>()), bytes(row.at(2)),
-                                       row.at(3)};
+/// A sweep's trials and a job that is sent later must run the code of the submit. So with a `snapshot` folder, the
+/// first call copies the code there, and later calls take that.
+inline Code code_of(PendingJob& pending) {
+    const Settings& settings = pending.settings;
+    if (runs_image(settings) || settings[option::in_place]) return {.command = settings.command};
+    const std::vector<fs::path> excluded = build_options_of(pending.options, pending.records.outermost()).excluded;
+    if (pending.snapshot.empty()) return CodeGatherer{pending, excluded}.gather();
+    const fs::path folder = pending.snapshot / "for-hosts";
+    if (!fs::exists(folder / "code.json")) {
+        const Code code = CodeGatherer{pending, excluded}.gather();
+        Json index = describe(code);
+        index["tree"] = workspace::freeze(code.tree, folder);
+        index["architecture"] = code.architecture ? Json(static_cast<int>(*code.architecture)) : Json{};
+        write_file(folder / "code.json", to_text(index, -1));
+    }
+    const Json index = parse_json(read_file(folder / "code.json"));
+    Code code{workspace::thaw(index.at("tree")),
+              index.at("command"),
+              {},
+              text_at(index, "/folder"),
+              index.value("redirected", std::map<std::string, std::string>{})};
+    if (!index.at("architecture").is_null())
+        code.architecture = static_cast<Architecture>(index.at("architecture").get<int>());
     return code;
 }
 
-/// A sweep's trials and a job's later places must run the code of the first moment. So with a `snapshot` folder, the
-/// first call copies the code there, apart from the system's libraries, and later calls take that.
-inline Code code_of(const Settings& settings, const std::vector<fs::path>& excluded, const fs::path& snapshot) {
-    if (snapshot.empty()) return CodeGatherer{settings, excluded}.gather();
-    const fs::path folder = snapshot / "for-hosts";
-    if (!fs::exists(folder / "code.json")) keep_copy(CodeGatherer{settings, excluded}.gather(), folder);
-    return read_copy(folder);
+/// What is read when the job starts, however old its code is: its datasets, its attached files, and the project's data
+/// if it has waited for other jobs. `folder` is the working folder's place below `app/`.
+inline workspace::Tree data_of(PendingJob& pending, const std::string& folder, bool has_project) {
+    workspace::Tree tree;
+    Settings settings = pending.settings;
+    const bool is_relative_data =
+        std::any_of(settings.datasets.begin(), settings.datasets.end(),
+                    [](const Dataset& one) { return !one.path.empty() && !one.path.starts_with('/'); });
+    const bool has_waited = has_project && !settings[option::after].empty();
+    if (settings[option::in_place] || (!is_relative_data && settings.attach.empty() && !has_waited)) return tree;
+    std::erase_if(settings.given, [](const GivenOption& one) { return one.name == option::commit.name; });
+    const std::vector<std::string> attached = std::exchange(settings.attach, {});
+    const workspace::Project project{settings};
+    workspace::Outgoing outgoing{project, settings,
+                                 build_options_of(pending.options, pending.records.outermost()).excluded,
+                                 folder.empty() ? project.folder() : project.root(), tree};
+    if (has_waited && !workspace::is_home(project.root())) {
+        const workspace::Mentions mentions{project, settings};
+        outgoing.add_project(mentions);
+        std::erase_if(tree, [&](const auto& member) {
+            const fs::path& file = member.second.content;
+            const bool is_code = workspace::is_source(file) || workspace::is_config(file) ||
+                                 workspace::is_shared_library(file) || mentions.programs().contains(file);
+            return member.second.kind == workspace::Member::Kind::link ||
+                   (is_code && !pending.project.written().contains(file));
+        });
+    }
+    for (const Dataset& dataset : settings.datasets) {
+        if (!dataset.path.empty() && !dataset.path.starts_with('/')) outgoing.add_named(dataset.path);
+    }
+    for (const std::string& path : attached) {
+        const fs::path file = outgoing.place_of(path);
+        if (!fs::is_regular_file(file))
+            throw InvalidSpec{fmt::format("[image-source] there is no file {} to attach", shown(path))};
+        tree["app/" + outgoing.name_of(file)] = workspace::file_member(file);
+    }
+    return tree;
 }
 
 }  // namespace trainspec::detail::ssh

@@ -185,14 +185,17 @@ inline std::vector<Answer> ask_all(const Connections& connections,
     return answers;
 }
 
-/// Unpacks an archive of this machine into a folder of the host. `flags` are tar's.
-inline void send_archive(const std::string& host, const fs::path& archive, const char* flags, const std::string& folder,
-                         const Monitor& monitor) {
-    const Descriptor file = open_file(archive, O_RDONLY);
+/// Runs one script on a connection of its own.
+inline Answer run_on(const std::string& host, const std::string& script, const Monitor& monitor) {
+    return ask_all(
+        connections_to({host}), [&script](std::size_t /*only*/) { return script; }, monitor)[0];
+}
+
+/// Runs a command on the host, with the rest of the file as its input.
+inline void send_to(const std::string& host, const Descriptor& file, const std::string& command,
+                    const Monitor& monitor) {
     const ToolResult result =
-        run_tool({.argv = ssh_command(host, fmt::format("tar {} - -C {}", flags, quote_sh(folder))),
-                  .monitor = monitor,
-                  .input_file = file.get()});
+        run_tool({.argv = ssh_command(host, command), .monitor = monitor, .input_file = file.get()});
     static_cast<void>(result.output_or("cannot send files to " + host, exit_code(result.status) == 255));
 }
 

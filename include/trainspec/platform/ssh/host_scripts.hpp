@@ -44,14 +44,19 @@ while [ $((tries -= 1)) -ge 0 ] && find_members; do kill -s KILL $members; sleep
 inline constexpr int gpu_was_taken = 75;
 
 /// Makes the job's folders and claims its GPUs. It exits with `gpu_was_taken` if another job has just taken one.
+/// It prints a word if the output folder is new.
 inline std::string set_up_script(const Layout& layout, const Assignment& at, const std::vector<std::string>& uuids) {
-    std::string script = fmt::format("set -e; folder={} output={}\nmkdir -p \"$folder\"", quote_sh(layout.folder(at)),
-                                     quote_sh(layout.output(at)));
+    std::string script =
+        fmt::format("set -e; folder={} output={}\n[ -d \"$output\" ] || echo new\nmkdir -p \"$folder\"",
+                    quote_sh(layout.folder(at)), quote_sh(layout.output(at)));
     for (const OutputFolder& part : output_folders) script += fmt::format(" \"$output/{}\"", part.name);
     script += fmt::format(R"sh(
-cd "$folder"; cp -RP {tree}/app .; ln -s {tree} tree; ln -s "$output/checkpoints" checkpoints; printf %s {stop} >stop.sh
+cd "$folder"; cp -RP {tree}/app .; ln -s {tree} tree
+[ -z {data} ] || {{ ln -s {root}/trees/{data} data; cp -RPf data/app .; }}
+printf %s {stop} >stop.sh
 )sh",
-                          fmt::arg("tree", quote_sh(layout.tree(at))), fmt::arg("stop", quote_sh(stop_script)));
+                          fmt::arg("tree", quote_sh(layout.tree(at))), fmt::arg("root", quote_sh(at.root())),
+                          fmt::arg("data", quote_sh(layout.data_hash)), fmt::arg("stop", quote_sh(stop_script)));
     if (uuids.empty()) return script;
     return script + fmt::format(R"sh({claims}: >alive; mkdir -p ../../../gpus; cd ../../../gpus
 for gpu in {uuids}; do
@@ -66,27 +71,6 @@ done)sh",
 inline std::string release_script(const Layout& layout, const Assignment& at) {
     return fmt::format("rm -f {}/alive", quote_sh(layout.folder(at)));
 }
-
-/// Stops the attempt before, if the host was lost then. It prints a line that differs if the host's checkpoints do, and
-/// is empty if there are none, and then the host's sockets.
-inline std::string prepare_script(const Layout& layout, const Assignment& at, int attempt) {
-    return fmt::format(R"sh({stop}
-cd {folder} || exit
-exec 2>/dev/null; : >alive
-[ -n "$(find checkpoints/ -type f | head -n 1)" ] && ls -nR --full-time checkpoints/ | cksum || echo
-cat /proc/net/tcp /proc/net/tcp6 | cut -c 1-48; true)sh",
-                       fmt::arg("stop", attempt == 1 ? "" : stop_command(layout, at, attempt - 1, {})),
-                       fmt::arg("folder", quote_sh(layout.folder(at))));
-}
-
-/// Moves the chief's checkpoints from the folder `incoming` into place. A file that this host has written itself stays.
-inline constexpr const char* adopt_checkpoints = R"sh(set -e; list=$PWD/checkpoints/.trainspec-copied
-find incoming -type f ! -name .trainspec-copied -exec sh -ec 'list=$1; shift; for file; do
-  name=${file#incoming/}; own=checkpoints/$name
-  if [ -e "$own" ] && { ! grep -qsFx -- "$name" "$list" || [ "$own" -nt "$list" ]; }; then continue; fi
-  mkdir -p "${own%/*}"; mv -f "$file" "$own"; printf "%s\n" "$name" >>copied
-done' sh "$list" {} +
-cat copied >"$list" 2>/dev/null || true; rm -rf incoming copied)sh";
 
 /// Starts the attempt unless it has been started or stopped. The secrets reach it as variables of the shell.
 inline std::string start_script(const Layout& layout, const Assignment& at, const Attempt& attempt,

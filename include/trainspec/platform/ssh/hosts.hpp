@@ -34,7 +34,7 @@ ip -o address | grep -F " $3/" | { read -r _ name _ && echo "interface $name"; }
 echo "cores $(nproc)"
 read -r _ kilobytes _ </proc/meminfo && echo "memory $kilobytes"
 for name in podman docker; do command -v $name >/dev/null && echo "engine $name" && break; done
-for name in tar gzip setsid grep find; do command -v $name >/dev/null || echo "lacks $name"; done
+for name in tar gzip setsid grep find stat cksum; do command -v $name >/dev/null || echo "lacks $name"; done
 )sh";
 
 inline constexpr const char* describe_gpus = R"sh(

@@ -9,39 +9,86 @@
 #include <string_view>
 #include <vector>
 
-#include <trainspec/detail/scratch_folder.hpp>
-#include <trainspec/detail/warn.hpp>
 #include <trainspec/platform/job_ids.hpp>
 #include <trainspec/platform/outputs.hpp>
-#include <trainspec/platform/ssh/connection.hpp>
-#include <trainspec/platform/ssh/layout.hpp>
+#include <trainspec/platform/ssh/transfer.hpp>
 
 namespace trainspec::detail::ssh {
 
-/// Copies every host's output folder, since ranks may each have saved a part. Of two files of one name, the chief's
-/// stays.
+/// Brings the files that a replica wrote in its copy. Those that are not below its working folder go into `outside`.
+inline void unpack_written(const Layout& layout, const Assignment& at, const fs::path& folder, const Monitor& monitor) {
+    const Download written{at.host, in_folder(layout, at, "link_written; cd written"), monitor};
+    if (layout.working_folder.empty()) return written.unpack(folder, monitor);
+    written.unpack(folder / "outside", monitor);
+    const fs::path own = folder / "outside" / layout.working_folder;
+    for (const fs::path& entry : workspace::resolved(own) == own ? workspace::entries_in(own) : std::vector<fs::path>{})
+        fs::rename(entry, folder / entry.filename());
+}
+
+/// Copies every host's output folder, and what was written in its copy of the project, since ranks may each have saved
+/// a part. A file that differs from an earlier replica's goes into a folder with its own replica's name.
 inline bool fetch_outputs(const Layout& layout, const fs::path& folder, const Monitor& monitor) {
+    Delivery delivery{folder};
     bool has_file = false;
-    make_folders(folder);
-    for (auto at = layout.hosts.rbegin(); at != layout.hosts.rend(); ++at) {
-        const ScratchFolder scratch;
-        const Descriptor archive = open_file(scratch.path() / "outputs.tar", O_RDWR | O_CREAT, 0600);
-        const ToolResult packed =
-            run_tool({.argv = ssh_command(at->host, fmt::format("tar -cf - -C {} .", quote_sh(layout.output(*at)))),
-                      .monitor = monitor,
-                      .output_file = archive.get()});
-        if (!packed.ok() && at->role == Role::chief) refuse_fetch(layout.id, at->host + ": " + packed.complaint());
-        if (!packed.ok()) {
-            warn(fmt::format("the outputs on {} were not fetched: {}", at->host, packed.complaint()));
-            continue;
+    for (const Assignment& at : layout.hosts) {
+        try {
+            has_file |= delivery.receive(at.replica(), [&](const fs::path& incoming) {
+                Download{at.host, "cd " + quote_sh(layout.output(at)), monitor}.unpack(incoming, monitor);
+            });
+            if (!layout.has_copy()) continue;
+            has_file |= delivery.receive(
+                at.replica(), [&](const fs::path& incoming) { unpack_written(layout, at, incoming, monitor); });
+        } catch (const ToolError& error) {
+            delivery.note_loss(error.what());
         }
-        // tar keeps what it unpacks inside the folder, whatever the host has sent.
-        const std::string names =
-            run_tool({.argv = {"tar", "-xvof", scratch.path() / "outputs.tar", "-C", folder}, .monitor = monitor})
-                .output_or("cannot unpack the outputs of " + at->host);
-        for (const std::string_view name : split(trimmed(names), '\n')) has_file = has_file || !name.ends_with('/');
     }
+    delivery.expect_whole(layout.id);
     return has_file;
+}
+
+/// The files that lie in the job's own folders on its hosts. Throws a `ToolError` if a host cannot be asked.
+inline std::vector<OwnOutput> outputs_on_hosts(const Layout& layout, const Monitor& monitor) {
+    const auto script = [&layout](std::size_t host) {
+        const Assignment& at = layout.hosts[host];
+        return fmt::format("[ -d {} ] || exit 0\n{}", quote_sh(layout.folder(at)),
+                           in_folder(layout, at, "list_files ../output; echo; link_written; list_files written"));
+    };
+    const std::vector<Answer> answers = ask_all(connections_to(layout.host_names()), script, monitor);
+    std::vector<OwnOutput> outputs;
+    for (std::size_t i = 0; i != answers.size(); ++i) {
+        const Assignment& at = layout.hosts[i];
+        const std::string text = answers[i].text_or("cannot look for its outputs on " + at.host);
+        bool is_in_copy = false;
+        for (const std::string_view line : split(text, '\n')) {  // "SIZE TIME ./NAME"
+            const std::vector<std::string_view> words = split(line, ' ');
+            is_in_copy = is_in_copy || line.empty();
+            if (words.size() < 3) continue;
+            fs::path name = line.substr(line.find("./") + 2);
+            if (is_in_copy && !layout.working_folder.empty()) {
+                name = workspace::is_below(name, layout.working_folder) ? name.lexically_relative(layout.working_folder)
+                                                                        : "outside" / name;
+            }
+            outputs.push_back({name, parse_number<std::uint64_t>(words[0]).value_or(0),
+                               parse_number<long long>(words[1]).value_or(0), at.host, at.replica()});
+        }
+    }
+    return outputs;
+}
+
+/// The job's output folder on each host that it may get.
+inline std::vector<OutputSite> sites_on_hosts(const Settings& settings, const Monitor& monitor) {
+    std::vector<OutputSite> sites;
+    if (settings.output_dir.empty() || is_uri(settings.output_dir)) return sites;
+    const std::string folder = from_home(settings.output_dir);
+    for (const std::string& host : hosts_of(settings)) {
+        const auto is_empty = [=] {
+            const Answer files =
+                run_on(host, fmt::format("{}list_files {}", file_functions, quote_sh(folder)), monitor);
+            return files.has_arrived && files.status == 0 && files.text.empty();
+        };
+        sites.push_back({fmt::format("{}:{}", host, folder), {}, is_empty});
+    }
+    return sites;
 }
 
 /// Removes the job's folder from its hosts, and its code unless another job there has the same. An `output_dir` is
@@ -49,14 +96,16 @@ inline bool fetch_outputs(const Layout& layout, const fs::path& folder, const Mo
 inline std::uint64_t remove_from_hosts(const Layout& layout, bool is_dry, const Monitor& monitor) {
     const auto script = [&](std::size_t host) {
         return fmt::format(R"sh(cd {root} 2>/dev/null || exit 0
-job=jobs/{tag} tree=trees/{hash}
-ls -l jobs/*/*/tree 2>/dev/null | grep -vF "$job/" | grep -qF "$tree" && tree=
-du -skc $job $tree 2>/dev/null | tail -n 1
-{dry} || {{ rm -rf $job $tree && find files -type f -links 1 -exec rm -f {{}} +; }})sh",
+job=jobs/{tag} trees=
+for tree in {trees}; do
+  ls -l jobs/*/*/tree jobs/*/*/data 2>/dev/null | grep -vF "$job/" | grep -qF "trees/$tree" || trees="$trees trees/$tree"
+done
+du -skc $job $trees 2>/dev/null | tail -n 1
+{dry} || {{ rm -rf $job $trees && find files -type f -links 1 -exec rm -f {{}} +; }})sh",
                            fmt::arg("root", quote_sh(layout.hosts[host].root())), fmt::arg("tag", quote_sh(layout.tag)),
-                           fmt::arg("hash", quote_sh(layout.tree_hash)), fmt::arg("dry", is_dry));
+                           fmt::arg("trees", layout.tree_hash + ' ' + layout.data_hash), fmt::arg("dry", is_dry));
     };
-    if (!is_job_id(layout.tag) || !is_job_id(layout.tree_hash))
+    if (!is_job_id(layout.tag) || !is_job_id(layout.tree_hash) || !is_job_id(layout.tree_hash + layout.data_hash))
         throw FormatError{"the record names no folder on the hosts"};
     const std::vector<Answer> answers = ask_all(connections_to(layout.host_names()), script, monitor);
     std::uint64_t bytes = 0;

@@ -11,6 +11,7 @@
 #include <fmt/format.h>
 
 #include <trainspec/detail/join.hpp>
+#include <trainspec/platform/masking.hpp>
 #include <trainspec/platform/process_script.hpp>
 #include <trainspec/platform/ssh/layout.hpp>
 
@@ -64,11 +65,11 @@ unset {inherited}
                             step, names[0]);
         }
         script += "set +eu --\n[ ! -e \"$trainspec_run/stopping\" ] || exit\n" + choose_loader();
+        if (!settings_.secrets.empty()) script += mask_function;
         for (std::size_t rank = 0; rank != names.size(); ++rank) {
             script += fmt::format(
-                "(trap : TERM; (exec {0}) >>\"$trainspec_run/{1}.log\" 2>&1; trainspec_finish {1} $?) "
-                "&\ntrainspec_all=\"$trainspec_all $!\"\n",
-                layout_.image.empty() ? process_command(rank) : container_command(), names[rank]);
+                "(trap : TERM; {}; trainspec_finish {} $?) &\ntrainspec_all=\"$trainspec_all $!\"\n",
+                logged(layout_.image.empty() ? process_command(rank) : container_command(), names[rank]), names[rank]);
         }
         return script +
                "for trainspec_one in $trainspec_all; do while kill -0 \"$trainspec_one\"; do wait \"$trainspec_one\"; "
@@ -82,7 +83,18 @@ private:
         return text;
     }
 
-    [[nodiscard]] std::string app() const { return layout_.folder(at_) + "/app"; }
+    /// Shell code that runs the command with its output in the process's log, and has the command's exit status. A
+    /// process that the command leaves behind may hold the pipe open, so the mask gets only some seconds to end.
+    [[nodiscard]] std::string logged(const std::string& command, const std::string& name) const {
+        const std::string log = fmt::format("\"$trainspec_run/{}.log\"", name);
+        if (settings_.secrets.empty()) return fmt::format("(exec {}) >>{} 2>&1", command, log);
+        return fmt::format(R"sh(mkfifo {0}.pipe; {1} <{0}.pipe >>{0} & trainspec_pid=$!
+(exec {2}) >{0}.pipe 2>&1; trainspec_status=$?
+(sleep 5; kill -s KILL $trainspec_pid) & wait $trainspec_pid; kill $!; (exit $trainspec_status))sh",
+                           log, mask_command(settings_), command);
+    }
+
+    [[nodiscard]] std::string app() const { return layout_.work(at_); }
     [[nodiscard]] Accelerator gpu_kind() const { return shape_.hardware(at_.role).accelerator; }
 
     [[nodiscard]] ReplicaStart start() const {
@@ -124,6 +136,7 @@ private:
     /// The host's own C library serves unless the program needs a newer one.
     [[nodiscard]] std::string choose_loader() const {
         if (!layout_.has_libraries) return "";
+        if (layout_.program.empty()) return "trainspec_tree=" + quote_sh(layout_.tree(at_)) + '\n';
         return fmt::format(R"sh(trainspec_tree={}
 trainspec_said=$(LD_TRACE_LOADED_OBJECTS=1 LD_LIBRARY_PATH=$trainspec_tree/lib "$trainspec_tree"/{} 2>&1) || trainspec_said="version x not found"
 case $trainspec_said in *version*"not found"*)
@@ -214,7 +227,7 @@ esac
     const Layout& layout_;
     const Assignment& at_;
     const Attempt& attempt_;
-    const Settings& settings_ = layout_.settings;
+    Settings settings_ = layout_.settings_on(at_);
     const Checked& shape_ = layout_.job.cluster();
 };
 

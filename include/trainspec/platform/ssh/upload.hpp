@@ -17,6 +17,7 @@
 #include <trainspec/detail/sha256.hpp>
 #include <trainspec/platform/ssh/assignment.hpp>
 #include <trainspec/platform/ssh/code.hpp>
+#include <trainspec/workspace/image/archive.hpp>
 
 namespace trainspec::detail::ssh {
 
@@ -25,11 +26,11 @@ namespace trainspec::detail::ssh {
 class Upload {
 public:
     /// It reads every file. The tree must outlive it.
-    Upload(const images::Context& tree, const Monitor& monitor) : tree_{tree}, monitor_{monitor} {
+    Upload(const workspace::Tree& tree, const Monitor& monitor) : tree_{tree}, monitor_{monitor} {
         Sha256 whole;
         for (const auto& [path, member] : tree) {
             monitor.check();
-            const bool is_file = member.kind == images::Member::Kind::file;
+            const bool is_file = member.kind == workspace::Member::Kind::file;
             if (is_file) files_.emplace(names_[path] = stored_name(member), member);
             whole.add(fmt::format("{} {}{}{}{}", static_cast<int>(member.kind), path, '\0',
                                   is_file ? names_[path] : member.content, '\0'));
@@ -67,7 +68,7 @@ public:
     }
 
 private:
-    static std::string stored_name(const images::Member& file) {
+    static std::string stored_name(const workspace::Member& file) {
         return sha256_of_file(file.content) + (file.is_executable ? "x" : "");
     }
 
@@ -82,10 +83,11 @@ private:
         std::set<std::string> folders;
         std::string links;
         for (const auto& [path, member] : tree_) {
-            folders.insert(member.kind == images::Member::Kind::folder ? path : fs::path{path}.parent_path().native());
-            if (member.kind == images::Member::Kind::file)
+            folders.insert(member.kind == workspace::Member::Kind::folder ? path
+                                                                          : fs::path{path}.parent_path().native());
+            if (member.kind == workspace::Member::Kind::file)
                 links += fmt::format("ln \"$files/{}\" {}\n", names_.at(path), quote_sh(path));
-            if (member.kind == images::Member::Kind::link)
+            if (member.kind == workspace::Member::Kind::link)
                 links += fmt::format("ln -s -- {} {}\n", quote_sh(member.content), quote_sh(path));
         }
         std::string script = fmt::format(
@@ -98,7 +100,7 @@ private:
     }
 
     void write_archive(const std::string& missing, const fs::path& archive) const {
-        images::Context wanted;
+        workspace::Tree wanted;
         for (const std::string_view name : split(missing, '\n')) {
             if (const auto file = files_.find(std::string{name}); file != files_.end()) wanted.insert(*file);
         }
@@ -123,17 +125,18 @@ private:
             const auto count = std::count(missing[i].begin(), missing[i].end(), '\n');
             monitor_.tell(fmt::format("sending {} {} to {} ({})", count, count == 1 ? "file" : "files", hosts[i].host,
                                       format_size(fs::file_size(entry->second))));
-            transfers.push_back(std::async(std::launch::async, send_archive, hosts[i].host, entry->second, "-xzof",
-                                           fmt::format("{}/incoming/{}-{}/files", hosts[i].root(), tag, i),
+            const std::string folder = fmt::format("{}/incoming/{}-{}/files", hosts[i].root(), tag, i);
+            transfers.push_back(std::async(std::launch::async, send_to, hosts[i].host,
+                                           open_file(entry->second, O_RDONLY), "tar -xzof - -C " + quote_sh(folder),
                                            Monitor{nullptr, monitor_.wants_to_stop}));
         }
         for (std::future<void>& transfer : transfers) transfer.get();
     }
 
-    const images::Context& tree_;
+    const workspace::Tree& tree_;
     const Monitor& monitor_;
     std::map<std::string, std::string> names_;  ///< Each file's name on a host, by its path in the tree.
-    images::Context files_;                     ///< By those names.
+    workspace::Tree files_;                     ///< By those names.
     std::string hash_;
 };
 

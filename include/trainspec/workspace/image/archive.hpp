@@ -13,11 +13,13 @@
 
 #include <trainspec/detail/monitor.hpp>
 #include <trainspec/detail/sha256.hpp>
-#include <trainspec/workspace/image/context.hpp>
+#include <trainspec/workspace/tree.hpp>
 
 // Hashes a build context and writes it out, in constant memory. The same members always give the same bytes.
 
 namespace trainspec::detail::images {
+
+using workspace::Member;
 
 /// Where a context is written: nowhere, to a .tar.gz file or to a folder.
 class Archive {
@@ -86,7 +88,7 @@ private:
 };
 
 /// Writes the context, and returns the SHA-256 of what was written.
-inline std::string pack(const Context& context, Archive out, const Monitor& monitor) {
+inline std::string pack(const workspace::Tree& context, Archive out, const Monitor& monitor) {
     Sha256 hash;
     for (const auto& [name, member] : context) {
         const bool is_file = member.kind == Member::Kind::file;

@@ -12,7 +12,6 @@
 #include <trainspec/workspace/image/build_options.hpp>
 #include <trainspec/workspace/image/builders.hpp>
 #include <trainspec/workspace/image/context_builder.hpp>
-#include <trainspec/workspace/image/git.hpp>
 #include <trainspec/workspace/image/registry.hpp>
 
 namespace trainspec::detail::images {
@@ -22,22 +21,19 @@ class Source {
 public:
     Source(const Job& job, const Settings& settings, const BuildOptions& build_options) {
         throw_errors(check(job, settings));
-        fs::path root = working_folder(settings);
-        if (!fs::is_directory(root))
-            throw InvalidSpec{"[image-source] there is no working folder " + shown(root.native())};
-        if (settings[option::commit].empty()) {
-            provenance_ = provenance_of(root);
-        } else {
-            const Checkout checkout = check_out(root, settings[option::commit], scratch_.emplace().path());
-            root = checkout.folder;
-            provenance_ = checkout.provenance;
+        if (const fs::path kept = build_options.snapshot / kept_index;
+            !build_options.snapshot.empty() && fs::exists(kept)) {
+            context_ = workspace::thaw(parse_json(read_file(kept)));
+            return;
         }
+        const workspace::Project& project = project_.emplace(settings);
         // The installed command first: a launcher changes with each edit, and the image would change with it.
         std::optional<fs::path> command = find_program("trainspec");
         if (!command && !build_options.command.empty()) command = build_options.command;
-        context_ = ContextBuilder{job, settings, root, build_options.excluded}.gather(command);
+        context_ = ContextBuilder{job, settings, project, build_options}.gather(command);
         for (const auto& [path, member] : context_) {
-            if (member.kind != Member::Kind::link || !leaves_the_tree(path.substr(4), member.content)) continue;
+            if (member.kind != Member::Kind::link || !workspace::leaves_the_tree(path.substr(4), member.content))
+                continue;
             build_options.monitor.tell(
                 fmt::format("warning: the link {0} leads out of the working folder, to {1}, and is packed as a link; "
                             "to pack what it leads to, add --files {0}",
@@ -45,20 +41,29 @@ public:
         }
     }
 
-    [[nodiscard]] const Context& context() const { return context_; }
-    [[nodiscard]] const std::optional<Provenance>& provenance() const { return provenance_; }
+    [[nodiscard]] const workspace::Tree& context() const { return context_; }
+    [[nodiscard]] std::optional<workspace::Provenance> provenance() const {
+        return project_ ? project_->provenance() : std::nullopt;
+    }
+
+    /// Copies the source into a snapshot's folder, for an image that is built later.
+    void keep_in(const fs::path& snapshot) const {
+        const Json members = workspace::freeze(context_, (snapshot / kept_index).parent_path());
+        write_file(snapshot / kept_index, to_text(members, -1));
+    }
 
 private:
-    std::optional<ScratchFolder> scratch_;
-    std::optional<Provenance> provenance_;
-    Context context_;
+    static constexpr const char* kept_index = "for-image/members.json";
+
+    std::optional<workspace::Project> project_;
+    workspace::Tree context_;
 };
 
 struct Built {
     std::string image;  ///< By digest, unless it was a ready one.
-    std::optional<Provenance> provenance;
+    std::optional<workspace::Provenance> provenance;
 
-    /// For a record's details.
+    /// For the result of the verb build.
     void describe(Json& details) const {
         details["image"] = image;
         if (provenance) details.update({{"commit", provenance->commit}, {"dirty", provenance->dirty}});

@@ -8,10 +8,10 @@
 
 #include <fmt/format.h>
 
-#include <trainspec/cloud/cloud.hpp>
-#include <trainspec/workspace/image/context.hpp>
+#include <trainspec/workspace/image/build_options.hpp>
 #include <trainspec/workspace/image/dockerfile.hpp>
 #include <trainspec/workspace/image/libraries.hpp>
+#include <trainspec/workspace/outgoing.hpp>
 
 // Gathers a job's build context:
 //
@@ -23,40 +23,30 @@
 
 namespace trainspec::detail::images {
 
-/// Adds what must not be packed with the working folder: attached files, credentials and files with secrets.
-inline std::vector<fs::path> with_own_secrets(std::vector<fs::path> excluded, const Settings& settings) {
-    excluded.insert(excluded.end(), settings.attach.begin(), settings.attach.end());
-    for (const Cloud* cloud : listed_clouds) {
-        const auto key = cloud->credentials_file == nullptr ? std::nullopt : cloud->credentials_file();
-        if (key) excluded.push_back(fs::absolute(*key));
-    }
-    for (const NamedText& secret : settings.secrets) {
-        const SecretPlace place = place_of_secret(secret.value);
-        if (place.is_in(secret_in_file)) excluded.emplace_back(place.name);
-    }
-    return excluded;
-}
+using workspace::Member;
 
 class ContextBuilder {
 public:
-    /// `excluded` must not be packed.
-    ContextBuilder(const Job& job, const Settings& settings, const fs::path& root, std::vector<fs::path> excluded)
-        : job_{job}, settings_{settings}, tree_{root, with_own_secrets(std::move(excluded), settings)} {
-        if (!settings.output_dir.empty() && !is_uri(settings.output_dir)) tree_.leave_out_output(settings.output_dir);
-    }
+    ContextBuilder(const Job& job, const Settings& settings, const workspace::Project& project,
+                   const BuildOptions& options)
+        : job_{job},
+          settings_{settings},
+          project_{project},
+          options_{options},
+          outgoing_{project, settings, options.excluded, project.folder(), context_} {}
 
     /// `command` is the trainspec command, if this machine has one.
-    [[nodiscard]] Context gather(const std::optional<fs::path>& command) {
-        context_["app"] = {};
-        if (runs_python(settings_) || !settings_.cmake.empty()) tree_.add_to(context_, "app/");
-        for (const std::string& path : settings_[option::files]) add_named(path);
-        if (!settings_.requirements.empty()) add_named(settings_.requirements);
+    [[nodiscard]] workspace::Tree gather(const std::optional<fs::path>& command) {
+        for (const std::string& path : settings_[option::files]) outgoing_.add_named(path);
         if (!settings_.cmake.empty()) {
-            add_named("CMakeLists.txt");
+            outgoing_.add_project({project_, settings_}, options_.written);
+            outgoing_.add_named("CMakeLists.txt");
         } else {
-            runs_python(settings_) ? add_script() : add_program();
+            add_code();
             for (const std::string& name : settings_[option::libraries]) add_opened_library(name);
         }
+        if (!settings_.requirements.empty()) outgoing_.add_named(settings_.requirements);
+        outgoing_.tell_what_stays(options_.monitor);
         if (packs_trainspec(settings_)) add_command(command);
         context_["Dockerfile"] = {
             Member::Kind::text,
@@ -65,52 +55,44 @@ public:
     }
 
 private:
-    [[noreturn]] void refuse_missing(const std::string& path) const {
-        const std::string why =
-            !fs::exists(tree_.root() / path)
-                ? "is not in " + (settings_[option::commit].empty() ? tree_.root().native()
-                                                                    : "the commit " + settings_[option::commit])
-            : fs::is_directory(tree_.root() / path) ? "is a folder, or holds nothing that may be packed"
-                                                    : "is left out by .dockerignore, or may hold secrets";
-        throw InvalidSpec{fmt::format("[image-source] the image needs {}, which {}", shown(path), why)};
-    }
-
     [[nodiscard]] bool is_attached(const std::string& path) const {
         return std::any_of(settings_.attach.begin(), settings_.attach.end(),
                            [&path](const std::string& other) { return normal_path(other) == normal_path(path); });
     }
 
-    /// What the job names must be there, or the build or the job would fail later and less clearly.
-    void add_named(const std::string& path) {
-        const std::string name = "app/" + normal_path(path);
-        tree_.add_to(context_, "app/", normal_path(path), !normal_path(path).empty());
-        const auto first = context_.lower_bound(name);
-        if (first == context_.end() || !first->first.starts_with(name)) refuse_missing(path);
-        if (first->first == name && first->second.kind == Member::Kind::link &&
-            fs::is_regular_file(tree_.root() / path)) {
-            first->second = file_member(tree_.root() / path);
+    /// Only the user's own compiled program travels without the project.
+    void add_code() {
+        const workspace::Mentions mentions{project_, settings_};
+        const fs::path program = runs_base_program(settings_) ? "" : find_executable(mentions);
+        if (!program.empty()) add_program(program);
+        layout_.has_project = program.empty() || !workspace::own_compiled_program(program);
+        if (!layout_.has_project) return;
+        outgoing_.add_project(mentions, options_.written);
+        for (const fs::path& other : mentions.programs()) {
+            const fs::path file = mentions.content_of(other);
+            if (outgoing_.has(other) && binary_for(architecture_, file).value_or(Binary{}).needs_loader)
+                add_libraries(libraries_of(file));
         }
-    }
-
-    void add_script() {
+        // What the job names must be there, or it would fail later and less clearly.
         const Words argv = settings_.argv();
         const std::string& script = is_python(argv[0]) && argv.size() > 1 ? argv[1] : argv[0];
-        if (is_script(script) && !script.starts_with('/') && !is_attached(script)) add_named(script);
+        if (is_script(script) && !script.starts_with('/') && !is_attached(script)) outgoing_.add_named(script);
     }
 
     /// The file that a local run would start or, failing that, the one of its name in the working folder.
-    [[nodiscard]] fs::path find_executable() const {
+    [[nodiscard]] fs::path find_executable(const workspace::Mentions& mentions) const {
         const fs::path program = settings_.command[0];
-        for (const fs::path& file :
-             {tree_.root() / program, tree_.root() / (program.is_absolute() ? program.filename() : program),
-              program.has_parent_path() ? "" : find_program(program.native()).value_or("")}) {
-            if (fs::is_regular_file(file)) return file;
+        const fs::path& folder = project_.folder();
+        for (const fs::path& file : {folder / program, folder / (program.is_absolute() ? program.filename() : program),
+                                     program.has_parent_path() ? "" : find_program(program.native()).value_or("")}) {
+            fs::path content = mentions.content_of(file.lexically_normal());
+            if (fs::is_regular_file(content)) return content;
         }
-        refuse_missing(program);
+        throw InvalidSpec{fmt::format("[image-source] the job needs {}, which is not in {}", shown(program.native()),
+                                      folder.native())};
     }
 
-    void add_program() {
-        const fs::path file = find_executable();
+    void add_program(const fs::path& file) {
         const bool needs_loader = binary_for(architecture_, file).value_or(Binary{}).needs_loader;
         if (needs_loader) add_libraries(libraries_of(file));
         const bool travels_apart = is_attached(settings_.command[0]);
@@ -119,7 +101,7 @@ private:
     }
 
     void add_opened_library(const std::string& name) {
-        const fs::path file = find_library(name, tree_.root());
+        const fs::path file = find_library(name, project_.folder());
         binary_for(architecture_, file);
         Libraries all = libraries_of(file);
         all[file.filename()] = file;
@@ -159,10 +141,12 @@ private:
 
     const Job& job_;
     const Settings& settings_;
-    SourceTree tree_;
+    const workspace::Project& project_;
+    const BuildOptions& options_;
+    workspace::Tree context_;
+    workspace::Outgoing outgoing_;
     Architecture architecture_ = architecture_of(job_.cluster());
     Layout layout_{.is_gathered = true};
-    Context context_;
 };
 
 }  // namespace trainspec::detail::images

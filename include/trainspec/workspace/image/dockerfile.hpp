@@ -14,7 +14,8 @@ namespace detail::images {
 struct Layout {
     bool is_gathered = false;
     bool has_libraries = false;
-    bool is_dynamic = false;  ///< The program is one that the loader can be asked about.
+    bool is_dynamic = false;   ///< The program is one that the loader can be asked about.
+    bool has_project = false;  ///< The whole project goes with a program that is a script or the system's.
 
     [[nodiscard]] std::string source(const std::string& path) const {
         const std::string normal = normal_path(path);
@@ -29,8 +30,7 @@ inline std::string copy_to_app(const std::string& path, Layout layout) {
 
 /// These come before the code, so that a change to the code keeps their layers.
 inline std::string install_dependencies(const Settings& settings, const std::string& base, Layout layout) {
-    const bool lacks_python =
-        (runs_python(settings) || !settings.requirements.empty()) && with_registry(base) == cuda_base;
+    const bool lacks_python = needs_python(settings) && with_registry(base) == cuda_base;
     Words packages = settings[option::packages];
     if (lacks_python) packages.emplace_back("python3-venv");
     if (!settings.secrets.empty() && with_registry(base) == plain_base) packages.emplace_back("ca-certificates");
@@ -65,11 +65,13 @@ inline std::string check_program_loads(const std::string& program) {
 }
 
 inline std::string install_program(const Settings& settings, Layout layout) {
-    if (runs_python(settings)) return copy_to_app(".", layout);
+    if (runs_base_program(settings) && settings.cmake.empty()) return copy_to_app(".", layout);
     const std::string& program = settings.command[0];
     const std::string place = place_in_image(program);
+    const bool has_project = layout.has_project || (!layout.is_gathered && program.ends_with(".sh"));
     std::string text;
-    for (const std::string& path : settings[option::files]) text += copy_to_app(path, layout);
+    for (const std::string& path : has_project ? Words{"."} : settings[option::files])
+        text += copy_to_app(path, layout);
     if (!settings.cmake.empty()) return text + instruction("COPY --from=build", {"/out/program", place});
     if (!layout.is_gathered)
         return text +
@@ -83,7 +85,8 @@ inline std::string install_program(const Settings& settings, Layout layout) {
 inline std::string entry_point(const Settings& settings, Layout layout) {
     if (!runs_python(settings)) {
         const Words argv = settings.argv();
-        const std::string entry = instruction("ENTRYPOINT", {place_in_image(argv[0])});
+        const bool is_own = !runs_base_program(settings) || !settings.cmake.empty();
+        const std::string entry = instruction("ENTRYPOINT", {is_own ? place_in_image(argv[0]) : argv[0]});
         return layout.is_gathered || argv.size() == 1 ? entry
                                                       : entry + instruction("CMD", {argv.begin() + 1, argv.end()});
     }
@@ -97,7 +100,7 @@ inline std::string entry_point(const Settings& settings, Layout layout) {
 }
 
 inline std::string base_of(const Job& job, const Settings& settings) {
-    return choose_base(job.cluster(), settings, runs_python(settings) || !settings.requirements.empty());
+    return choose_base(job.cluster(), settings, needs_python(settings));
 }
 
 inline std::string dockerfile(const Job& job, const Settings& settings, Layout layout) {

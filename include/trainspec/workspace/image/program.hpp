@@ -22,6 +22,24 @@ inline bool runs_python(const Settings& settings) {
     return is_python(settings.command[0]) || is_script(settings.command[0]);
 }
 
+/// Whether the command's first word is a program that an image gets from its base or its requirements.
+inline bool runs_base_program(const Settings& settings) {
+    return runs_python(settings) || is_shell(settings.command[0]) || !launcher_in({settings.command[0]}).empty();
+}
+
+/// Whether the image needs Python, as far as the job tells. A shell script is likely to start it.
+inline bool needs_python(const Settings& settings) {
+    if (runs_python(settings) || !settings.requirements.empty()) return true;
+    if (!settings.cmake.empty()) return false;
+    const std::vector<std::string> argv = settings.argv();
+    const auto is_of_python = [](const std::string& word) { return is_python(word) || is_script(word); };
+    for (const std::vector<std::string>& words : commands_in(argv)) {
+        if (std::any_of(words.begin(), words.end(), is_of_python)) return true;
+    }
+    const std::string launcher = launcher_in(argv);
+    return (!launcher.empty() && !launcher.starts_with("mpi")) || (is_shell(argv[0]) && !shell_script_in(argv));
+}
+
 /// A script or notebook with its interpreter before it; any other command as it is.
 inline std::vector<std::string> interpreted(std::vector<std::string> command, const std::string& python) {
     if (is_notebook(command[0])) {

@@ -96,6 +96,9 @@ inline void image_can_be_made(const Job& job, const Settings& settings, Problems
         found.error("command-missing", "a Dockerfile needs the program to run, and the job has none; add command(...)");
         return;
     }
+    if (settings[option::in_place])
+        found.error("in-place",
+                    "a built image is a copy of the project, so the job cannot run in place; drop in_place");
     paths_suit_the_context(settings, found);
     for (const BuildRules* of_cloud : listed_build_rules) of_cloud->check(settings, found);
     packages_are_names(settings[option::packages], found);
