@@ -475,6 +475,17 @@ BOOST_HANA_ADAPT_STRUCT(Odd, table);
 struct Outer { Odd inner; };
 BOOST_HANA_ADAPT_STRUCT(Outer, inner);
 BOOST_HANA_ADAPT_STRUCT(Mislabelled, epochs);
+struct Short { int epochs; int batch; };
+struct Excused { int epochs; int batch; };
+struct Nesting { Short inner; };
+struct ShortMade { ShortMade() {} int epochs; double rate; };
+struct Made { Made() {} int epochs; int batch; double rate; };
+BOOST_HANA_ADAPT_STRUCT(Short, epochs);
+BOOST_HANA_ADAPT_STRUCT(Excused, epochs);
+BOOST_HANA_ADAPT_STRUCT(Nesting, inner);
+BOOST_HANA_ADAPT_STRUCT(ShortMade, epochs);
+BOOST_HANA_ADAPT_STRUCT(Made, rate, epochs, batch);
+template <> inline constexpr int trainspec::members_left_out<Excused> = 1;
 """
 
 # Without a rule, the message is the compiler's own.
@@ -509,6 +520,9 @@ TRAINER_CASES = [
         "Good",
         "a field that the struct does not have",
     ),
+    ("argument-missing", "return ts::to_argv({}());", "Short", "Excused", "Short|does not list|members_left_out"),
+    ("argument-missing", "return ts::args_to_json({}());", "Nesting", "Good", "Short|does not list"),
+    ("argument-missing", "return ts::parse_args<{}>(0, nullptr);", "ShortMade", "Made", "ShortMade|does not list"),
     (None, "return ts::to_argv(Good{{.{} = 3}});", "epoch", "epochs", "'epoch'"),
 ]
 

@@ -85,31 +85,54 @@ def test_one_mistake_gives_one_short_error(compiler, tmp_path, prelude, rule, co
 
 MEMBERS = """#include <trainspec/args.hpp>
 using namespace std;
-struct Base { int inherited; };
-struct Inner { double rate; double weight_decay = 0.1; };
-struct Outer : Base { optional<int> seed; vector<int> layers; string name; filesystem::path data; Inner inner; };
+struct Empty {};
+struct Base { double decay; int inherited; };
+struct Derived : Base { optional<int> seed; vector<int> layers; string name; filesystem::path data; };
+struct Tagged : Empty { int epochs; bool quiet; };
+struct Made { explicit Made(int = 0) {} int epochs; bool quiet; string name; vector<int> layers; };
+struct MadeDerived : Base { MadeDerived() {} int epochs; string name; };
+struct Aligned : Base { Aligned() {} alignas(64) int epochs; };
+struct Virtual { virtual ~Virtual() = default; int epochs; };
+class Cached { public: int epochs; private: vector<int> cache_; };
 """
+WHOLE = [
+    "Derived, decay, inherited, seed, layers, name, data",
+    "Tagged, epochs, quiet",
+    "Made, epochs, quiet, name, layers",
+    "MadeDerived, decay, inherited, epochs, name",
+    "Aligned, decay, inherited, epochs",
+    "Virtual, epochs",
+]
+INCOMPLETE = [
+    "Derived, decay, inherited, layers, name, data",
+    "Tagged, epochs",
+    "Made, epochs, name, layers",  # The member lies where padding would, so the size does not give it away.
+    "MadeDerived, decay, inherited, epochs",
+    "Cached, epochs",
+]
+
+
+def describing(descriptions, left_out=0):
+    text = MEMBERS
+    for description in descriptions:
+        name = description.split(",")[0]
+        text += f"""BOOST_HANA_ADAPT_STRUCT({description});
+template <> inline constexpr int trainspec::members_left_out<{name}> = {left_out};
+auto words(const {name}& value) {{ return trainspec::to_argv(value); }}
+"""
+    return text
 
 
 @pytest.mark.parametrize("compiler", COMPILERS, ids=os.path.basename)
-@pytest.mark.parametrize(
-    "inner, outer, excuse, forgotten",
-    [
-        ("rate, weight_decay", "inherited, seed,", "", None),
-        ("rate", "inherited, seed,", "", "Inner"),
-        ("rate, weight_decay", "inherited,", "", "Outer"),
-        ("rate", "inherited, seed,", "template <> inline constexpr int trainspec::members_left_out<Inner> = 1;", None),
-    ],
-)
-def test_a_member_that_hana_is_not_told_of_is_warned_of(compiler, tmp_path, inner, outer, excuse, forgotten):
-    text = f"""{MEMBERS}BOOST_HANA_ADAPT_STRUCT(Inner, {inner});
-BOOST_HANA_ADAPT_STRUCT(Outer, {outer} layers, name, data, inner);
-{excuse}
-auto words() {{ return trainspec::to_argv(Outer{{}}); }}"""
-    # An installed package's headers are system headers, in which compilers hide most warnings.
-    result = compile_text(compiler, tmp_path, text, include="-isystem")
-    if forgotten:
-        assert result.stderr.count("[argument-missing]") == 1, result.stderr
-        assert re.search(rf"check_description(<|\(\) \[with T = ){forgotten}", result.stderr), result.stderr
-    else:
-        assert (result.returncode, result.stderr) == (0, "")
+@pytest.mark.parametrize("descriptions, left_out", [(WHOLE, 0), (INCOMPLETE, 1)], ids=["whole", "excused"])
+def test_a_whole_or_excused_description_compiles(compiler, tmp_path, descriptions, left_out):
+    result = compile_text(compiler, tmp_path, describing(descriptions, left_out))
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("compiler", COMPILERS, ids=os.path.basename)
+def test_a_member_that_hana_is_not_told_of_is_an_error_in_each_kind_of_struct(compiler, tmp_path):
+    # An installed package's headers are system headers, in which compilers hide much.
+    output = compile_text(compiler, tmp_path, describing(INCOMPLETE), include="-isystem").stderr
+    assert output.count(": error: ") == len(INCOMPLETE) <= output.count("[argument-missing]"), output
+    assert all(re.search(rf"\b{description.split(',')[0]}\b", output) for description in INCOMPLETE), output

@@ -54,7 +54,6 @@ Field make_field(const std::string& name, Member& member) {
 
 template <class T>
 void add_fields(T& arguments, const std::string& outer, std::vector<Field>& fields) {
-    check_description<T>();
     boost::hana::for_each(boost::hana::accessors<T>(), [&](const auto& accessor) {
         const std::string name = outer + boost::hana::first(accessor).c_str();
         auto& member = boost::hana::second(accessor)(arguments);
@@ -80,6 +79,7 @@ std::vector<Field> fields_of(T& arguments) {
     // Raised here, and not for each field, so that the error does not come through ten frames of Hana.
     constexpr Message unsupported = unsupported_field<T>();
     static_cast<void>(sizeof *verdict<unsupported>());
+    check_description(arguments, member_positions<T>());
     std::vector<Field> fields;
     if constexpr (unsupported.size == 0) add_fields(arguments, "", fields);
     return fields;

@@ -8,6 +8,7 @@
 
 #include <boost/hana/accessors.hpp>
 #include <boost/hana/adapt_struct.hpp>
+#include <boost/hana/at.hpp>
 #include <boost/hana/concept/struct.hpp>
 #include <boost/hana/define_struct.hpp>
 #include <boost/hana/first.hpp>
@@ -18,7 +19,7 @@
 
 #include <trainspec/spec/compile_error.hpp>
 #include <trainspec/task/argument_values.hpp>
-#include <trainspec/task/member_warning.hpp>
+#include <trainspec/task/member_count.hpp>
 
 // What the compiler knows, and checks, of a struct of arguments.
 
@@ -34,7 +35,7 @@ struct FieldHelp {
     std::string_view text;
 };
 
-/// How many of the struct's members its description leaves out on purpose. The compiler warns of any more.
+/// How many of the struct's members its description leaves out on purpose. Any more are a compile error.
 ///
 ///     template <>
 ///     inline constexpr int trainspec::members_left_out<Hyperparameters> = 1;
@@ -91,27 +92,47 @@ constexpr bool help_names_fields() {
     return matched == std::size(T::help);
 }
 
-/// Initializes any member of `Whole`, but no base class, so that the members of a base are counted one by one.
-template <class Whole, std::size_t position>
-struct AnyMember {
-    template <class Member>
-        requires(!std::is_base_of_v<Member, Whole>)
-    operator Member() const&&;
-};
-
-/// True if an aggregate takes an initializer for one member more than it is known to have.
 template <class T>
-constexpr bool has_undescribed_member() {
-    constexpr std::size_t known =
-        decltype(boost::hana::length(boost::hana::accessors<T>()))::value + members_left_out<T>;
-    return []<std::size_t... positions>(std::index_sequence<positions...>) {
-        return std::is_aggregate_v<T> && requires { T{AnyMember<T, positions>{}...}; };
-    }(std::make_index_sequence<known + 1>{});
+inline constexpr std::size_t described_members = decltype(boost::hana::length(boost::hana::accessors<T>()))::value;
+
+template <class T, std::size_t position>
+using DescribedMember = std::remove_cvref_t<decltype(boost::hana::second(
+    boost::hana::at_c<position>(boost::hana::accessors<T>()))(std::declval<T&>()))>;
+
+template <class T>
+constexpr auto member_positions() {
+    if constexpr (ArgumentStruct<T>) {
+        return std::make_index_sequence<described_members<T>>{};
+    } else {
+        return std::index_sequence<>{};
+    }
 }
 
-template <class T>
-void check_description() {
-    if constexpr (has_undescribed_member<T>()) warn_of_undescribed_member<T>();
+constexpr Message missing_member_advice() {
+    Message advice;
+    Writer{advice} << "[argument-missing] list each member in the Hana description, or count it in members_left_out";
+    return advice;
+}
+
+/// Stops the build if `T`, or a struct in it, has a member that no flag or file would carry. It recurses by itself, so
+/// that the error does not come through ten frames of Hana.
+template <class T, std::size_t... positions>
+void check_description([[maybe_unused]] const T& value, std::index_sequence<positions...> /*members*/) {
+    if constexpr (ArgumentStruct<T>) {
+        constexpr std::size_t known = sizeof...(positions) + members_left_out<T>;
+        constexpr bool has_undescribed_member =
+            takes_initializers<T, known + 1>() ||
+            (members_left_out<T> == 0 && is_larger_than<T, DescribedMember<T, positions>...>());
+        static_assert(!has_undescribed_member,
+                      "[argument-missing] this struct has a member that its Hana description does not list, so no flag "
+                      "or file would carry its value; list it, or count it in trainspec::members_left_out");
+        // A standard layout has all its members in one class and with one access, as a structured binding demands.
+        if constexpr (!has_undescribed_member && !takes_initializers<T, known>() && std::is_standard_layout_v<T>)
+            Decomposition<known>::template bind<decltype(spell<missing_member_advice()>())>(value);
+    }
+    (check_description(boost::hana::second(boost::hana::at_c<positions>(boost::hana::accessors<T>()))(value),
+                       member_positions<DescribedMember<T, positions>>()),
+     ...);
 }
 
 }  // namespace detail
