@@ -7,6 +7,8 @@ import struct
 import subprocess
 import sys
 
+import pytest
+
 from demo import TRAIN
 from harness import REPORTING, ROOT, bed, conda_program, eventually
 
@@ -106,3 +108,66 @@ def test_the_demo_reports_its_loss(ts):
     job = job_of(ts("run", "--json", "--", TRAIN, "--epochs=1"))
     losses = [one["value"] for one in ts.json("metrics", job, "--json", "--name", "loss")]
     assert losses[0] > 2 > 1 > sum(losses[-20:]) / 20  # Guessing among ten classes has a loss of ln 10.
+
+
+def test_the_evaluators_values_arrive_beside_the_chiefs_and_no_workers_do(ts):
+    cluster = {"chief": {}, "workers": {"replicas": 1}, "evaluator": {}}
+    file = ts.job_file(cluster, "any", image=None, command=[str(REPORTING), "burst", "3"])
+    job = job_of(ts("run", "--json", "--output-dir", "out", file))
+    assert sorted((one["name"], one["step"]) for one in ts.json("metrics", job, "--json")) == [
+        ("best-chief", 0),
+        ("best-evaluator", 0),
+        *((role, step) for role in ["chief", "evaluator"] for step in [1, 2, 3]),
+    ]
+    runs = events_in(ts.folder / "out/logs")
+    assert runs[job]["chief"] == runs[f"{job}/eval"]["evaluator"] == [[1, 1], [2, 2], [3, 3]]
+
+
+def reports_in(path):
+    lines = path.read_text().split("\n")[:-1]
+    return [report[:2] for line in lines for report in json.loads(line.removeprefix("@trainspec-metrics "))]
+
+
+@pytest.mark.parametrize("route", ["file", "log"])
+def test_a_burst_arrives_while_the_trainer_idles(ts, route):
+    ts.program, lines, trial = REPORTING, ts.folder / route, ts.folder / "trial"
+    ts.write({"file": ""})
+    env = {"CLOUD_ML_JOB_ID": "job", "AIP_TENSORBOARD_LOG_DIR": "logs", "CLOUD_ML_HP_METRIC_FILE": "trial"}
+    env |= {"TRAINSPEC_METRICS_FILE": "file"} if route == "file" else {}
+    with (ts.folder / "log").open("w") as log:
+        trainer = ts.start("burst", "30000", env=env, stdin=subprocess.PIPE, stderr=log)
+    expected = [["best-chief", 0], *(["chief", step] for step in range(1, 30001))]
+    eventually(lambda: reports_in(lines) == expected and '"global_step":"30000"' in trial.read_text())
+    trainer.kill()
+    trainer.communicate()
+    assert len(events_in(ts.folder / "logs")["job"]["chief"]) == 30000
+
+
+def test_a_fork_writes_its_own_values_and_repeats_none_of_its_parents(ts):
+    ts.program = REPORTING
+    ts("burst", "30000", "fork", env={"CLOUD_ML_JOB_ID": "job", "TRAINSPEC_METRICS_FILE": "file"})
+    expected = [["best-chief", 0], *([name, step] for name in ["chief", "fork"] for step in range(1, 30001))]
+    assert sorted(reports_in(ts.folder / "file")) == expected
+
+
+@pytest.mark.parametrize("metric, value", [("best-evaluator", 0.5), ("evaluator", 5000)])
+def test_a_search_gets_the_evaluators_metric(ts, metric, value):
+    command = ["sh", "-c", 'exec "$0" burst "${1#--x=}"', str(REPORTING)]
+    file = ts.job_file({"chief": {}, "evaluator": {}}, "any", image=None, command=command)
+    sweep = ts.json("sweep", file, "--grid", "x=5000", "--maximize", metric, "--json")
+    assert [trial["value"] for trial in sweep["trials"]] == [value]
+
+
+def test_a_trials_file_keeps_each_metrics_last_report_but_none_of_another_trial(ts):
+    ts.program = REPORTING
+    for trial, role in [("1", "worker"), ("2", "evaluator"), ("2", "chief")]:
+        cluster = {"worker" if role == "worker" else "chief": ["127.0.0.1:9"]}
+        config = json.dumps({"cluster": cluster, "task": {"type": role, "index": 0}})
+        ts("burst", "5000", env={"TF_CONFIG": config, "CLOUD_ML_TRIAL_ID": trial, "CLOUD_ML_HP_METRIC_FILE": "trial"})
+    reports = [next(iter(json.loads(line).items())) for line in (ts.folder / "trial").read_text().splitlines()]
+    assert [(name, float(value)) for name, value in reports] == [
+        ("best-chief", 0.5),
+        ("best-evaluator", 0.5),
+        ("evaluator", 5000),
+        *(("chief", step) for step in range(4901, 5001)),
+    ]

@@ -9,7 +9,7 @@
 namespace trainspec {
 
 /// Keeps one value of a metric, for `watch`, `metrics` and TensorBoard. In a search, a trial's last report counts.
-/// Every rank and every thread may call it: only the chief writes. Outside a job it does nothing.
+/// Every rank and every thread may call it: only the chief and the evaluator write. Outside a job it does nothing.
 ///
 ///     ts::report_metric("loss", loss, step);
 inline void report_metric(std::string_view name, double value, std::int64_t step = 0) {
