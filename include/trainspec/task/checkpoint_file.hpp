@@ -35,6 +35,7 @@ struct CheckpointHeader {
     double began = 0;  ///< When the first of the runs that led to it began.
     std::size_t offset = 0;
     std::uint32_t run = 0;  ///< Tells the shards of one start of a job from those of another. It is 0 if nothing does.
+    bool has_predecessor = false;  ///< The rank had saved or resumed an earlier step when it saved this shard.
 };
 
 /// Passes what a stream is given on to a file, and keeps its size and its checksum.
@@ -117,9 +118,10 @@ inline void write_checkpoint(const fs::path& path, CheckpointHeader header, cons
     if (!stream.flush())
         throw std::system_error{std::make_error_code(std::errc::io_error), "cannot write " + path.native()};
 
-    const Json fields = {
+    Json fields = {
         {"format", checkpoint_format}, {"version", checkpoint_version}, {"step", header.step},   {"size", header.size},
         {"crc32c", header.crc32c},     {"saved", header.saved},         {"began", header.began}, {"run", header.run}};
+    if (header.has_predecessor) fields["has_predecessor"] = true;
     if (::lseek(file.descriptor(), 0, SEEK_SET) != 0) throw_errno("cannot write ", path.native());
     file.write(fields.dump());
     file.commit();
@@ -141,7 +143,7 @@ inline std::optional<CheckpointHeader> read_checkpoint_header(const fs::path& pa
         const CheckpointHeader header{json.at("step").as<std::int64_t>(),    json.at("size").as<std::uint64_t>(),
                                       json.at("crc32c").as<std::uint32_t>(), json.at("saved").as<double>(),
                                       json.at("began").as<double>(),         end + 1,
-                                      json.get<std::uint32_t>("run", 0)};
+                                      json.get<std::uint32_t>("run", 0),     json.get("has_predecessor", false)};
         if (fs::file_size(path) - header.offset == header.size) return header;
     } catch (const FormatError& error) {
         if (is_later) throw FormatError{path.native() + ": " + error.what()};

@@ -73,8 +73,8 @@ public:
     }
 
     /// Passes `read` this rank's shard of the latest step that every rank has saved, and returns that step. Every rank
-    /// that trains must call it before `save_shard`. Throws `FormatError` if the shard is damaged, or if another number
-    /// of ranks has saved the step.
+    /// that trains must call it before `save_shard`. Throws `FormatError` if the shard is damaged, if shards have gone
+    /// missing, or if another number of ranks has saved the step. It never starts afresh over earlier work.
     [[nodiscard]] std::optional<std::int64_t> resume_shard(const std::function<void(std::istream&)>& read) {
         detail::Shards shards{folder_};
         const std::optional<detail::CheckpointHeader> header = shards.resume(read);
@@ -121,8 +121,21 @@ public:
             throw std::logic_error{"call resume_shard before save_shard, which clears what a killed run has left"};
         shards_->save(begin_save(step), write);
         note_save(step);
+        const std::vector<std::int64_t> whole = shards_->whole_steps(step);
         const auto first_file = [this](std::int64_t one) { return shards_->first_file(one); };
-        for (const std::int64_t old : unwanted(shards_->whole_steps(step), first_file)) shards_->remove(old);
+        for (const std::int64_t old : unwanted(whole, first_file)) shards_->remove(old);
+
+        // A host with a folder of its own never sees a step become whole. The ranks synchronise between two saves, so
+        // all have saved the step before this one, and the steps to keep are counted from there.
+        const auto own_file = [this](std::int64_t one) { return shards_->own_file(one); };
+        std::vector<std::int64_t> partial = shards_->own_partial_steps(step);
+        if (!whole.empty() && shards_->has_saved(whole.back())) {
+            // The folder is shared after all, and a step that is still partial below a whole one stays so.
+            std::erase_if(partial, [&whole](std::int64_t one) { return one > whole.back(); });
+        } else {
+            partial = unwanted(partial, own_file);
+        }
+        for (const std::int64_t old : partial) shards_->remove_own(old);
     }
 
     /// The same for `std::as_bytes` of the state.

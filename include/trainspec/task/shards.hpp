@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -31,17 +32,25 @@ public:
     }
 
     /// Passes this rank's shard of the latest whole step to `read`, and returns its header.
-    [[nodiscard]] std::optional<CheckpointHeader> resume(const StateReader& read) const {
+    [[nodiscard]] std::optional<CheckpointHeader> resume(const StateReader& read) {
         const std::vector<std::int64_t> steps = steps_in(folder_, prefix);
         const auto latest =
             std::find_if(steps.rbegin(), steps.rend(), [this](std::int64_t step) { return is_whole(step); });
         for (auto step = steps.rbegin(); step != latest; ++step) refuse_other_sizes(*step);
+        if (latest == steps.rend()) refuse_to_start_afresh(steps);
         for (auto step = steps.rbegin(); step != latest; ++step) remove_leftovers(*step);
         if (latest == steps.rend()) return std::nullopt;
 
-        const fs::path own = file(*latest, rank_);
+        const fs::path own = own_file(*latest);
         const std::optional<CheckpointHeader> header = header_if_present(own);
-        if (header && read_checkpoint(own, *header, read)) return header;
+        has_step_ = header && read_checkpoint(own, *header, read);
+        if (has_step_) return header;
+        // Without the damaged shard no step would be whole, and the other ranks would take theirs for leftovers.
+        if (whole_steps(*latest - 1).empty()) {
+            throw FormatError{own.native() +
+                              " is damaged, and no earlier step has a shard of every rank; restore it, "
+                              "or move the shards away to start afresh"};
+        }
         // Only this rank can see the damage, so going back to an earlier step now would mix two.
         fs::rename(own, folder_ / ("damaged-" + std::to_string(*latest) + '-' + own.filename().native()));
         throw FormatError{
@@ -49,10 +58,23 @@ public:
             " is damaged and has been set aside; start the job again, and all ranks go back to the step before"};
     }
 
-    void save(CheckpointHeader header, const StateWriter& write) const {
+    void save(CheckpointHeader header, const StateWriter& write) {
         header.run = run_;
-        make_folders(file(header.step, rank_).parent_path());
-        write_checkpoint(file(header.step, rank_), header, write);
+        header.has_predecessor = has_step_ && first_saved_ != header.step;
+        write_shard(header, write);
+        has_step_ = true;
+        if (!first_saved_) first_saved_ = header.step;
+    }
+
+    /// True if the step is not from before this process began to save.
+    [[nodiscard]] bool has_saved(std::int64_t step) const { return first_saved_ && step >= *first_saved_; }
+
+    /// The steps below that one which have this rank's shard, and lack another rank's.
+    [[nodiscard]] std::vector<std::int64_t> own_partial_steps(std::int64_t end) const {
+        std::vector<std::int64_t> steps = steps_in(folder_, prefix);
+        std::erase_if(steps,
+                      [&](std::int64_t step) { return step >= end || is_whole(step) || !fs::exists(own_file(step)); });
+        return steps;
     }
 
     /// The steps up to that one which have a shard of every rank.
@@ -64,6 +86,15 @@ public:
 
     /// The first rank's shard, by whose times all ranks decide alike which steps to keep.
     [[nodiscard]] fs::path first_file(std::int64_t step) const { return file(step, 0); }
+
+    [[nodiscard]] fs::path own_file(std::int64_t step) const { return file(step, rank_); }
+
+    /// The step's folder goes with its last shard.
+    void remove_own(std::int64_t step) const {
+        fs::remove(own_file(step));
+        std::error_code not_empty;
+        fs::remove(own_file(step).parent_path(), not_empty);
+    }
 
     /// Several ranks may do this at once.
     void remove(std::int64_t step) const {
@@ -115,14 +146,48 @@ private:
         }
     }
 
-    /// A quicker rank of this very run may have saved the step already, and its shard stays.
+    /// Each rank that is several steps ahead may remove the step's empty folder once, before this rank has a file in
+    /// it.
+    void write_shard(const CheckpointHeader& header, const StateWriter& write) const {
+        bool has_begun = false;
+        for (int tries = 1; !has_begun; ++tries) {
+            try {
+                make_folders(own_file(header.step).parent_path());
+                write_checkpoint(own_file(header.step), header, [&](std::ostream& out) {
+                    has_begun = true;
+                    write(out);
+                });
+            } catch (const std::system_error& error) {
+                if (has_begun || tries == count_ || error.code() != std::errc::no_such_file_or_directory) throw;
+            }
+        }
+    }
+
+    /// A quicker rank of this very run may have saved the step already, and its shard is no leftover.
+    [[nodiscard]] bool is_leftover(const fs::path& shard, std::int64_t step) const {
+        const std::string name = shard.filename();
+        if (name.starts_with(own_file(step).filename().native())) return true;
+        if (name.find(AtomicFile::draft_marker) != std::string::npos) return false;
+        return run_ == 0 || header_if_present(shard).value_or(CheckpointHeader{}).run != run_;
+    }
+
+    /// Only a kill during the first save leaves no whole step. After a later save, shards are lost or on other hosts.
+    void refuse_to_start_afresh(const std::vector<std::int64_t>& steps) const {
+        for (const std::int64_t step : steps) {
+            for (const fs::path& one : files_of(step)) {
+                if (!is_leftover(one, step) || !header_if_present(one).value_or(CheckpointHeader{}).has_predecessor)
+                    continue;
+                throw FormatError{"no step in " + folder_.native() + " has the shards of all " +
+                                  std::to_string(count_) +
+                                  " ranks; if other hosts hold them, gather them in a folder that all ranks share, or "
+                                  "move the shards away to start afresh"};
+            }
+        }
+    }
+
     void remove_leftovers(std::int64_t step) const {
         for (const fs::path& one : files_of(step)) {
-            const bool is_own = one.filename().native().starts_with(file(step, rank_).filename().native());
-            const bool is_draft = one.filename().native().find(AtomicFile::draft_marker) != std::string::npos;
-            const bool is_stale =
-                !is_draft && (run_ == 0 || header_if_present(one).value_or(CheckpointHeader{}).run != run_);
-            if (is_own || is_stale) fs::remove(one);
+            if (is_leftover(one, step)) fs::remove(one);
         }
     }
 
@@ -130,6 +195,8 @@ private:
     int rank_ = 0;
     int count_ = 1;
     std::uint32_t run_ = this_run();
+    bool has_step_ = false;  ///< This process has resumed from a step, or has saved one.
+    std::optional<std::int64_t> first_saved_;
 };
 
 }  // namespace trainspec::detail
