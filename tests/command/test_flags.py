@@ -275,3 +275,12 @@ def test_every_form_of_option_goes_from_its_flag_to_a_job_file_and_back(ts):
         "datasets": {"d": ["here"]},
     }
     assert ts.json("render", "-", "--to", "json", stdin=json.dumps(job).encode()) == job
+
+
+@pytest.mark.parametrize("verb", ["list", "rm"])
+@pytest.mark.parametrize("flag", ["--older-than", "--newer-than"])
+@pytest.mark.parametrize("age", ["30", "0", "1.5"])
+def test_an_age_needs_a_unit(ts, verb, flag, age):
+    ts("run", "--", "true")
+    assert f"{flag} needs a unit: write {age}d" in ts(verb, flag, age, status=2).err
+    assert len(ts.json("list", "--json", "--newer-than", "1h")) == 1

@@ -40,6 +40,14 @@ inline std::string job_table(const std::vector<Record>& records, const Stream& o
     return text;
 }
 
+/// Elsewhere a bare number is seconds, but whoever types `rm --older-than 30` means days.
+inline std::chrono::seconds age_flag(std::string_view flag, const std::string& text) {
+    const std::chrono::milliseconds age = duration_flag(flag, text);
+    if (!is_letter(text.back()))
+        throw UsageError{fmt::format("{0} needs a unit: write {1}d for days, or {1}h, {1}m or {1}s", flag, text)};
+    return std::chrono::ceil<std::chrono::seconds>(age);
+}
+
 /// The flags that choose among jobs.
 class FilterFlags {
 public:
@@ -54,7 +62,7 @@ public:
         add_repeated(flags, "--label", labels_, "K=V", "Only jobs with this label");
         add_single(flags, "--newer-than", newer_than_, "TIME",
                    "Only jobs that were submitted within this time, such as 2d");
-        add_single(flags, "--older-than", older_than_, "TIME", "Only jobs that were submitted longer ago");
+        add_single(flags, "--older-than", older_than_, "TIME", "Only jobs that were submitted longer ago, such as 30d");
     }
 
     [[nodiscard]] bool are_given() const {
@@ -69,10 +77,8 @@ public:
                 filter.states.push_back(choice_flag<State>("--state", std::string{state}, state_names));
         }
         for (const std::string& label : labels_) filter.labels.emplace(split_pair("--label", label));
-        if (newer_than_)
-            filter.newer_than = std::chrono::ceil<std::chrono::seconds>(duration_flag("--newer-than", *newer_than_));
-        if (older_than_)
-            filter.older_than = std::chrono::ceil<std::chrono::seconds>(duration_flag("--older-than", *older_than_));
+        if (newer_than_) filter.newer_than = age_flag("--newer-than", *newer_than_);
+        if (older_than_) filter.older_than = age_flag("--older-than", *older_than_);
         return current_records(filter, console.monitor(),
                                [&console](std::string_view complaint) { console.warning(complaint); });
     }
