@@ -245,7 +245,7 @@ def test_anchors_merge_keys_snake_case_and_quoted_numbers(ts):
     assert pools(render(ts, text)) == [chief, {**chief, "replicaCount": "3"}]
 
 
-def test_a_key_is_warned_of_and_never_printed(ts):
+def test_a_key_is_refused_and_never_printed(ts):
     text = (
         POOL
         + f"    args: [--token={KEY}]\n    env:\n    - {{name: HF, value: {KEY}}}\n    - {{name: DB_PASSWORD, value: hunter2-hunter2, valeu: 1}}\n"
@@ -258,7 +258,7 @@ def test_a_key_is_warned_of_and_never_printed(ts):
             "d.json": json.dumps(yaml.safe_load(text)),
         }
     )
-    assert ts("check", "a.yaml").out.count("warning: [secret-in-file]") == 3
+    assert ts("check", "a.yaml", status=1).out.count("error: [secret-in-file]") == 3
     for form in ["text", "json", "sarif", "github"]:
         result = ts("check", ".", "--format", form, status=2)
         assert KEY[3:15] not in result.out + result.err and "hunter2" not in result.out + result.err

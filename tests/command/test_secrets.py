@@ -68,3 +68,76 @@ def test_a_secret_and_a_variable_cannot_share_a_name(ts):
 def test_a_secret_that_is_a_replicas_name_is_masked_only_in_the_text(ts):
     result = ts("run", "--workers", "1", "--secret", "TOKEN=env:VALUE", *SAVE, env={"VALUE": "worker"})
     assert sorted(result.out.splitlines()) == ["[chief-0] token ***.", "[worker-0] token ***."]
+
+
+# These are made up, in the shapes of their issuers' keys.
+HUGGING_FACE = "hf_" + "qWeRtYuIoPaSdFgHj" * 2
+HEX = "0a1b2c3d4e" * 4
+
+
+@pytest.mark.parametrize(
+    "word, value",
+    [
+        ("--env=HF_TOKEN={}", HUGGING_FACE),
+        ("--env=ANY={}", HUGGING_FACE),
+        ("--env=ANY={}", "sk-proj-" + "aB3dE5gH7jK9" * 3 + "_x-Y"),
+        ("--env=ANY={}", "AKIA" + "Q7W2E3R4" * 2),
+        ("--env=ANY=-----BEGIN PRIVATE KEY-----\n{}", "bWFkZSB1cA"),
+        ("--env=WANDB_API_KEY={}", HEX),
+        ("--env=DB_PASSWORD={}", "hunter2-hunter2"),
+        ("--arg={}", HUGGING_FACE),
+        ("--arg=--api-key={}", HEX),
+        ("--shell=export WANDB_API_KEY='{}'", HEX),
+    ],
+)
+def test_a_credential_in_the_clear_is_refused_and_never_repeated(ts, word, value):
+    for verb in [["run"], ["check", "--on", "local", "--json"], ["render", "--to", "json"], ["sweep", "--grid", "x=1"]]:
+        result = ts(*verb, word.format(value), "--", "touch", "ran", status=1)
+        said = result.out + result.err
+        assert "secret-in-file" in said and "secret(" in said and value[-10:] not in said + ts.stored()
+    assert not (ts.folder / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    "word",
+    [
+        "--env=HF_HOME=hf_transformers_cache_directory_v2",
+        "--env=HF_TOKEN=hf_" + "x" * 34,
+        "--env=API_KEY=/run/secrets/0a1b2c3d4e0a1b2c3d4e",
+        "--env=PAD_TOKEN=<|reserved_special_token_250|>",
+        f"--env=COMMIT={HEX}",
+        "--name=sk-learn-baseline-with-a-long-name-2",
+        "--arg=--password=${DB_PASSWORD_2024}",
+        "--arg=hf_finetune_llama3_model.py",
+    ],
+)
+def test_an_ordinary_value_is_no_credential(ts, word):
+    assert "secret-in-file" not in ts("check", "--on", "local", word, "--", "true").out
+
+
+def test_a_value_that_only_its_name_makes_suspect_is_a_warning(ts):
+    error = ts("run", "--env", f"CACHE_KEY={HEX}", "--", "true").err
+    assert "warning: [secret-in-file] CACHE_KEY" in error and HEX not in error
+
+
+def test_a_credential_in_the_users_defaults_is_refused_and_masked(ts):
+    ts.write({".config/trainspec/defaults.yaml": "all: {env: {DB_PASSWORD: hunter2-hunter2}}"})
+    for form in ["text", "json"]:
+        said = ts("check", "--on", "local", "--format", form, "--", "true", status=1).out
+        assert "secret-in-file" in said and "defaults.yaml:1" in said and "hunter2" not in said
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "format: trainspec.job\nversion: 1\ncluster: {chief: {}}\ncommand: [x]\nenv:\n  DB_PASSWORD: VALUE",
+        "TrainingJobName: a\nAlgorithmSpecification: {TrainingImage: i}\n\n\nEnvironment:\n  DB_PASSWORD: VALUE",
+        "type: command\ncommand: x\nenvironment: {image: i}\n\nenvironment_variables:\n  DB_PASSWORD: VALUE",
+    ],
+    ids=["own", "sagemaker", "azure_ml"],
+)
+def test_every_format_reports_a_credential_once_and_at_its_line(ts, text):
+    ts.write({"job.yaml": text.replace("VALUE", "hunter2-hunter2")})
+    said = ts("check", "job.yaml", status=1).out
+    assert said.count("[secret-in-file]") == 1 and "hunter2" not in said
+    assert "job.yaml:6:3: error: [secret-in-file] DB_PASSWORD" in said

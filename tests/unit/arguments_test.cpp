@@ -8,6 +8,8 @@
 #include <vector>
 
 #include <trainspec/args.hpp>
+#include <trainspec/json.hpp>
+#include <trainspec/spec.hpp>
 
 #include "property.hpp"
 
@@ -126,4 +128,18 @@ TEST_CASE("any values come back bit for bit, through argv and through JSON text"
         CHECK(bits(ts::from_argv<Settings>(ts::to_argv(sent))) == bits(sent));
         CHECK(bits(ts::args_from_json<Settings>(json::parse(ts::args_to_json(sent).dump()))) == bits(sent));
     }
+}
+
+TEST_CASE("a credential in a variable or in a typed argument is refused, and the error does not repeat it") {
+    const std::string key = "hf_" + std::string{"qWeRtYuIoPaSdFgHj"} + "qWeRtYuIoPaSdFgHj";
+    const ts::Job job = ts::job(ts::checked<ts::Cluster{}.chief(ts::machine("n1-standard-4"))>, ts::command("train"));
+    Settings settings;
+    settings.name = key;
+    for (const ts::Job& exposed : {job.with(ts::env("HF_TOKEN", key)), job.with(ts::args(ts::to_argv(settings)))}) {
+        const std::string error = test::thrown_by<ts::InvalidSpec>([&exposed] { return ts::to_json(exposed); });
+        CHECK(error == Has{"[secret-in-file]"});
+        CHECK(error == Has{"secret("});
+        CHECK(error.find("qWeRtY") == std::string::npos);
+    }
+    CHECK_NOTHROW(ts::to_json(job.with(ts::secret("HF_TOKEN", "env:HF_TOKEN"))));
 }

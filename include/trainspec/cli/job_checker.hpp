@@ -104,6 +104,7 @@ private:
         }
         if (document) roots = {roots[static_cast<std::size_t>(*document) - 1]};
         for (const Node::Pointer& root : roots) {
+            if (skips_other_files && declares_another_format(*root)) continue;
             if (std::optional<JobDocument> job = read_job(*root)) {
                 const bool may_search = takes_search && !job->platform.name.empty();
                 const SearchReader search =
@@ -178,7 +179,13 @@ private:
         if (rules::count_errors(draft.cluster, draft.site) != 0) problems.add_all(check(draft.cluster, draft.site));
         problems.add_all(result.backend->check(unchecked, settings));
         const bool is_bare = may_be_bare && settings.image.empty() && settings.command.empty();
+        // The reader reports a credential at its line, and may have another name than the rule for what holds it.
+        const std::vector<Diagnostic> of_reader = result.found.sorted();
+        const bool has_credential = std::any_of(of_reader.begin(), of_reader.end(), [](const Diagnostic& one) {
+            return one.rule == exposed_secret_rule && one.severity == Severity::error;
+        });
         for (const Problem& problem : problems) {
+            if (has_credential && problem.rule() == exposed_secret_rule) continue;
             if (is_bare && (problem.rule() == "image-missing" || problem.rule() == "command-missing")) continue;
             // One set of flags serves all the places.
             if (flags_.place.is_one_of_several && problem.rule() == "option-ignored" &&

@@ -2,55 +2,41 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include <trainspec/format/document.hpp>
 #include <trainspec/format/placeholders.hpp>
+#include <trainspec/spec/secret_rules.hpp>
 
-// Tells keys and passwords by their looks, so that a report can warn of them and never repeat them.
+// Finds the credentials in a file, so that a report can name their lines and never repeat them.
 
 namespace trainspec::detail {
 
-/// A long run of letters and digits that no person made up.
-inline bool looks_random(std::string_view word) {
-    constexpr std::size_t least = 16;
-    for (std::size_t start = 0, end = 0; start < word.size(); start = end + 1) {
-        end = std::min(word.find_first_of("_-", start), word.size());
-        const std::string_view run = word.substr(start, end - start);
-        const bool has_digit = std::any_of(run.begin(), run.end(), is_digit);
-        if (run.size() >= least && std::any_of(run.begin(), run.end(), is_letter) &&
-            (has_digit || std::count_if(run.begin(), run.end(), is_upper) > 6))
-            return true;
+/// Each format lists its variables under a key that starts with `env`, as a map or as pairs of `name` and `value`.
+inline std::optional<Problem> exposure_at(const Document& document, const Json::json_pointer& pointer,
+                                          std::string_view value) {
+    const Json::json_pointer parent = pointer.parent_pointer();
+    if (pointer.back() == "value") {
+        if (const std::string name = document.text((parent / "name").to_string()); !name.empty())
+            return exposure_of_variable(name, value);
     }
-    return false;
+    if (!parent.empty() && folded(parent.back()).starts_with("env")) return exposure_of_variable(pointer.back(), value);
+    if (holds_credential(value)) return exposed_credential("this value");
+    return std::nullopt;
 }
 
-inline bool has_key_prefix(std::string_view word) {
-    for (const char* prefix :
-         {"hf_", "sk-", "sk_live_", "AIza", "AKIA", "ghp_", "gho_", "github_pat_", "glpat-", "xoxb-", "xoxp-"}) {
-        if (word.starts_with(prefix) && word.size() >= 20 && word.find("xxxx") == std::string_view::npos) return true;
+/// Reports each credential at its own line. It covers the fields that trainspec passes on without modelling them.
+inline void report_credentials(const Document& document, const Json& value, const Json::json_pointer& pointer,
+                               Diagnostics& found) {
+    if (value.is_structured()) {
+        for (const auto& member : value.items())
+            report_credentials(document, member.value(), pointer / member.key(), found);
+    } else if (value.is_string() && !pointer.empty()) {
+        if (const auto problem = exposure_at(document, pointer, value.get_ref<const std::string&>()))
+            found.add(*problem, document.location(pointer.to_string()));
     }
-    return false;
-}
-
-inline bool looks_like_key(std::string_view text) {
-    return !find_word(text, has_key_prefix).empty() || text.find("PRIVATE KEY-----") != std::string_view::npos;
-}
-
-inline bool is_name_of_secret(std::string_view name) {
-    std::string lower;
-    for (const char c : name) lower += to_lower(c);
-    return (lower.ends_with("key") && lower != "key") || lower.ends_with("token") || lower.ends_with("secret") ||
-           lower.ends_with("password");
-}
-
-/// A variable whose value should be a `secret`.
-inline bool holds_secret(std::string_view name, std::string_view value) {
-    if (looks_like_key(value)) return true;
-    return is_name_of_secret(name) && value.size() >= 12 && !value.starts_with('/') &&
-           !value.starts_with("projects/") && value.find("://") == std::string_view::npos &&
-           value.find("$(") == std::string_view::npos && placeholder_in_text(value).empty() &&
-           std::any_of(value.begin(), value.end(), is_digit);
 }
 
 /// With a star for each byte of what looks like a key, so that columns stay as they are.

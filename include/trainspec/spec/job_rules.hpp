@@ -12,6 +12,7 @@
 #include <trainspec/detail/utf8.hpp>
 #include <trainspec/spec/problems.hpp>
 #include <trainspec/spec/process_rules.hpp>
+#include <trainspec/spec/secret_rules.hpp>
 #include <trainspec/spec/settings.hpp>
 
 // The rules for a whole job that hold on every platform, but need values that no compiler sees.
@@ -170,6 +171,7 @@ inline Problems check_everywhere(const Job& job, const Settings& settings, const
         }
     }
     text_is_text(settings, found);
+    credentials_go_by_reference(settings, found);
     std::vector<NamedText> variables = settings.env;
     variables.insert(variables.end(), settings.secrets.begin(), settings.secrets.end());
     names_are_unique(variables, "variable", found);

@@ -150,7 +150,6 @@ private:
             options_.add_image(options_.image(field(role_prefixes[i], "Config/imageUri"), has_gpus));
         }
         options_.check_packages(field("packageUris"));
-        options_.check_for_keys(field("args"));
         if (file().has(field("pythonModule"))) {
             options_.python_module(input);
         } else {

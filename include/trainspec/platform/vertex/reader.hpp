@@ -173,7 +173,6 @@ private:
         own.args = file().words(program + "/args");
         own.env = read_variables(program + "/env");
         options_.check_packages(program + "/packageUris");
-        options_.check_for_keys(program + "/args");
         options_.apply(program + "/args", [&own](Problems& found) { arguments_are_short_enough(own, found); });
         options_.apply(program + "/env", [&own](Problems& found) {
             if (own.env.size() > most_variables) variables_suit_vertex(own, found);
@@ -201,7 +200,6 @@ private:
                                  "the variable {} is given twice; keep one", shown(name));
             } else if (!file().doubtful.contains(item + "/?")) {
                 options_.apply(item + "/value", [&one](Problems& found) { variables_suit_vertex(one, found); });
-                if (holds_secret(name, one.env[0].value)) options_.warn_of_secret(item + "/value", name);
                 variables.push_back(one.env[0]);
             }
         }

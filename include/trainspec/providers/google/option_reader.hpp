@@ -7,7 +7,7 @@
 #include <vector>
 
 #include <trainspec/format/job_document.hpp>
-#include <trainspec/format/secret_shapes.hpp>
+#include <trainspec/format/placeholders.hpp>
 #include <trainspec/providers/google/rules.hpp>
 
 namespace trainspec::detail {
@@ -90,18 +90,6 @@ public:
                                  "a package is in Cloud Storage, not at {}; upload it to gs://", shown(uri));
             }
         }
-    }
-
-    void check_for_keys(const std::string& list) {
-        for (const std::string& item : job_.document.items(list)) {
-            if (looks_like_key(job_.document.text(item))) warn_of_secret(item, "an argument");
-        }
-    }
-
-    void warn_of_secret(const std::string& pointer, const std::string& holder) {
-        job_.found.warning(
-            "secret-in-file", job_.document.location(pointer),
-            "{} holds what looks like a real key, which anyone who can see the job can read; use a secret", holder);
     }
 
     /// A count that is doubtful is 1, so that the rest of the shape is still checked.
