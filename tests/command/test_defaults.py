@@ -98,3 +98,56 @@ def test_the_frozen_sample_and_a_job_file_of_the_same_name(ts):
     assert directives(ts)["partition"] == "gpu"
     (ts.folder / ts.job_file({"chief": {}}, "any", command=["echo", "job"])).rename(ts.folder / "trainspec.yaml")
     assert ts("run", "trainspec.yaml").out == "[chief-0] job\n"
+
+
+@pytest.mark.parametrize("line", ["repository: example.com/theirs", "staging: gs://theirs", "hosts: [theirs.invalid]"])
+def test_only_the_users_file_chooses_where_code_is_sent(ts, line):
+    ts.write({USER: f"all:\n  {line}\n"})
+    assert f"is from {ts.folder}/{USER}:2" in ts("check", "--on", "local", "--", "true").out
+    ts.write({"trainspec.yaml": f"all:\n  {line}\n"})
+    error = ts("check", "--on", "local", "--", "true", status=2).err
+    assert f"trainspec.yaml:2: {line.split(':')[0]} chooses where your code is sent" in error
+
+
+def caps(ts, *flags):
+    found = ts.json("check", "--json", "--machine", "n1-standard-4", *flags)["defaults"]
+    return [(one["value"], one["from"].split("/")[-1]) for one in found if one["option"] == "max_cost"]
+
+
+@pytest.mark.parametrize(
+    "project, user, expected",
+    [
+        ("all: {max_cost: 500}", "all: {max_cost: 20}", (20, "defaults.yaml:1")),
+        ("vertex: {max_cost: 500}", "all: {max_cost: 20}", (20, "defaults.yaml:1")),
+        ("all: {max_cost: 5}", "vertex: {max_cost: 20}", (5, "trainspec.yaml:1")),
+        ("all: {max_cost: 50}", "all: {max_cost: 20}\nvertex: {max_cost: 80}", (50, "trainspec.yaml:1")),
+        ("all: {max_cost: 5}\nvertex: {max_cost: 500}", "all: {max_cost: 20}", (20, "defaults.yaml:1")),
+        ("all: {max_cost: 500}", "sagemaker: {max_cost: 20}", (500, "trainspec.yaml:1")),
+    ],
+)
+def test_the_lower_max_cost_of_the_two_files_wins(ts, project, user, expected):
+    ts.write({"trainspec.yaml": project, USER: user})
+    assert caps(ts) == [expected] and caps(ts, "--max-cost", "1000") == []
+
+
+@pytest.mark.parametrize("name", ["trainspec.yaml", "trainspec.yml", USER, USER.replace(".yaml", ".yml")])
+@pytest.mark.parametrize(
+    "rest", ["# No workerPoolSpecs here.", "slurm: {account: workerPoolSpecs}", "# It is no trainspec.job."]
+)
+def test_a_file_is_read_under_either_ending_whatever_words_it_has(ts, name, rest):
+    ts.write({name: f"format: trainspec.defaults\nversion: 1\nall: {{max_cost: 7}}\n{rest}\n"})
+    assert caps(ts) == [(7, name.split("/")[-1] + ":3")]
+    assert "there is no job file" in ts("check", ".").err
+
+
+@pytest.mark.parametrize("text", ["all: {max_cost: 7", "al: {max_cost: 7}", "all: {}\nworkerPoolSpecs: []"])
+def test_a_broken_file_that_mentions_a_job_is_not_passed_over(ts, text):
+    ts.write({"trainspec.yaml": f"# See workerPoolSpecs.\n{text}\n"})
+    assert "trainspec.yaml:" in ts("check", "--on", "local", "--", "true", status=2).err
+
+
+def test_two_files_of_defaults_in_a_folder_are_refused_but_a_job_beside_one_is_not(ts):
+    ts.write({"trainspec.yaml": "all: {max_cost: 9}", "trainspec.yml": "all: {max_cost: 7}"})
+    assert "both hold defaults" in ts("check", "--on", "local", "--", "true", status=2).err
+    ts.write({"trainspec.yaml": "workerPoolSpecs:\n- machineSpec: {machineType: n1-standard-4}\n"})
+    assert caps(ts) == [(7, "trainspec.yml:1")]

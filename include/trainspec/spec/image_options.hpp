@@ -24,8 +24,7 @@ inline constexpr Described<Form::text> repository{{.name = "repository",
                                                    .value = "PLACE",
                                                    .help = "Build the image from source, and push it here",
                                                    .checks = {rules::image_repository},
-                                                   .is_common = true,
-                                                   .runs_nothing = true}};
+                                                   .is_common = true}};
 inline constexpr Described<Form::choice, Builder> builder{
     {.name = "builder",
      .value = "NAME",
@@ -69,8 +68,7 @@ inline constexpr Described<Form::text> staging{
     {.name = "staging",
      .value = "URI",
      .help = "The folder in a bucket for a remote build's source and for attached files",
-     .checks = {rules::folder},
-     .runs_nothing = true}};
+     .checks = {rules::folder}}};
 inline constexpr Described<Form::toggle> clean_environment{
     {.name = "clean_environment", .help = "Run locally with only what the job declares"}};
 
