@@ -13,7 +13,7 @@ from stand_in_node import api, end_pod, set_status, what_runs
 
 test_in_the_bed = whole_file_in_bed(__file__, "kubernetes", *KUBERNETES)
 
-RUN = ["run", "--on", "kubernetes", "--image", "example.com/trainer:1"]
+RUN = ["run", "--on", "kubernetes", "--image", "example.com/trainer:1", "--no-output"]
 RENDER = ["render", "--to", "kubernetes", "--image", "example.com/trainer:1"]
 CPU = {"machine": "n1-standard-4"}
 EVERYTHING = {
@@ -232,7 +232,7 @@ def test_a_pod_that_the_cluster_took_away_is_replaced(ts):
     end_pod(
         eventually(lambda: [pod for pod in api("/api/v1/pods")["items"] if pod["status"]["phase"] == "Pending"])[0], 0
     )
-    assert ts("wait", job).out == f"{job} succeeded\n" and objects() == []
+    assert ts("wait", job).out == f"{job} succeeded (attempt 2)\n" and objects() == []
 
 
 def test_the_time_limit(ts):
@@ -419,6 +419,10 @@ def test_a_job_set_waits_for_its_workers_and_restarts_as_the_job_asks(ts):
 
     assert job_set()["successPolicy"] == {"operator": "All", "targetReplicatedJobs": ["chief", "worker"]}
     assert job_set("--ps", "1")["successPolicy"]["targetReplicatedJobs"] == ["chief"]
+    # Without a shell, the chief's container cannot do the waiting for the evaluator.
+    for command, awaited in [("/app/train", ["chief", "worker", "evaluator"]), ("python", ["chief", "worker"])]:
+        roles = ts.job_file({"chief": CPU, "evaluator": CPU}, command=[command])
+        assert job_set(roles)["successPolicy"]["targetReplicatedJobs"] == awaited
     assert [job_set(*flags)["failurePolicy"]["maxRestarts"] for flags in ([], ["--retries", "7"])] == [3, 7]
 
 

@@ -152,7 +152,7 @@ def test_gpus_alone_get_their_share_of_a_known_node_and_else_a_warning(ts):
             )
         }
     )
-    flags = ["--accelerator", "h100:4", "--image", "i"]
+    flags = ["--accelerator", "h100:4", "--image", "i", "--no-output"]
     script = ts("render", "--to", "slurm", "--site", "site.json", *flags)
     assert "--cpus-per-task=48\n" in script.out and "--mem=524288M\n" in script.out and script.err == ""
     (container,) = ts.json("render", "--to", "kubernetes", "--site", "site.json", *flags)["items"][1]["spec"][
@@ -181,7 +181,7 @@ def test_pyxis_gets_a_digest_in_the_place_of_a_tag(ts):
 
 
 def test_only_a_job_whose_pods_cannot_be_given_their_rank_is_warned(ts):
-    words = ["check", "--on", "kubernetes", "--image", "i", "--workers", "2"]
+    words = ["check", "--on", "kubernetes", "--image", "i", "--workers", "2", "--no-output"]
     assert "[kubernetes-rank]" in ts(*words, "--job-set", "--", "/app/train").out
     for more in (
         ["--", "/app/train"],

@@ -90,6 +90,11 @@ def evict(pod):
     api("/api/v1/namespaces/{namespace}/pods/{name}/eviction".format(**pod["metadata"]), "POST", body)
 
 
+def delete(pod):
+    """As `kubectl delete pod` does, which sets no condition."""
+    api("/api/v1/namespaces/{namespace}/pods/{name}".format(**pod["metadata"]), "DELETE")
+
+
 def unless_gone(*call):
     try:
         api(*call)
@@ -173,14 +178,20 @@ class StandInNode:
         return subprocess.Popen(words, env=variables, cwd=self.ts.folder, **streams)
 
     def signal(self, name, number):
-        with contextlib.suppress(ProcessLookupError):
-            if self.processes[name].poll() is None:
-                os.killpg(self.processes[name].pid, number)
+        """A kubelet signals only the container's first process."""
+        self.processes[name].send_signal(number)
 
     def last_words(self, pod):
         return self.ts.folder / "node" / f"{pod['metadata']['name']}.termination"
 
+    @staticmethod
+    def end_with_first_process(process):
+        process.wait()
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+
     def attend(self, pod, process):
+        threading.Thread(target=self.end_with_first_process, args=(process,), daemon=True).start()
         set_status(pod, "Running", {"running": {}})
         with (self.ts.folder / "node" / pod["metadata"]["name"]).open("ab", buffering=0) as log:
             for line in process.stdout:

@@ -14,6 +14,9 @@
 
 namespace trainspec::detail {
 
+/// The exit status of a container whose trainer was stopped by a signal, as if SIGTERM had killed it.
+inline constexpr int interrupted_status = 143;
+
 /// The number of a process on its node, as the script knows it.
 inline LateText local_rank_in_script(const Settings& settings) {
     return settings.processes() == 1 ? LateText{"0"} : LateText::computed("trainspec_rank");
@@ -31,7 +34,8 @@ inline std::string export_command(const LateVariables& variables, LateText::Quot
 
 /// Passes signals on, and stops all processes when one fails: by SIGTERM, and 30 seconds later by SIGKILL, as torchrun
 /// does. A POSIX shell cannot wait for the first of several processes, so SIGCHLD ends a wait for a timer.
-/// It must not end the wait that fetches a status, which would then read as 145.
+/// It must not end the wait that fetches a status, which would then read as 145. Processes that exit with 0 after a
+/// stop signal have not finished, so the script then exits with `interrupted_status`.
 inline constexpr const char* await_processes = R"sh(trainspec_status=0 trainspec_seconds=0 trainspec_timer=
 while [ -n "$trainspec_running" ]; do
   if [ -z "$trainspec_timer" ] || ! kill -0 "$trainspec_timer" 2>/dev/null; then
@@ -51,6 +55,7 @@ while [ -n "$trainspec_running" ]; do
   done
   trap : CHLD; trainspec_running=$trainspec_left
 done
+[ $trainspec_status != 0 ] || [ -z "$trainspec_stopped" ] || exit 143
 exit $trainspec_status
 )sh";
 
@@ -69,9 +74,10 @@ inline std::string start_processes(const Settings& settings, Accelerator kind, i
                     visibility_variable(kind));
     return (shares_out_gpus ? list_gpus(kind, gpus == 0 ? settings.nproc : gpus) : "") +
            fmt::format(
-               R"sh(trainspec_running= trainspec_rank=0
+               R"sh(trainspec_running= trainspec_rank=0 trainspec_stopped=
 trainspec_send() {{ for trainspec_to in $trainspec_running; do kill -"$1" "${{trainspec_to#*:}}" 2>/dev/null; done; }}
-trap 'trainspec_send TERM' TERM INT HUP QUIT; trap 'trainspec_send USR1' USR1; trap 'trainspec_send USR2' USR2; trap : CHLD
+trap 'trainspec_stopped=1; trainspec_send TERM' TERM INT HUP QUIT
+trap 'trainspec_send USR1' USR1; trap 'trainspec_send USR2' USR2; trap : CHLD
 while [ $trainspec_rank -lt {} ]; do
 {}  ({}; exec "$@") &
   trainspec_running="$trainspec_running $trainspec_rank:$!" trainspec_rank=$((trainspec_rank + 1))

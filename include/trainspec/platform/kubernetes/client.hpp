@@ -28,23 +28,25 @@ public:
     explicit KubernetesClient(JobRecords records) : records_{std::move(records)} {}
 
     void prepare(PendingJob& pending) override {
+        Problems found;
+        output_is_on_a_volume(pending.settings, Severity::error, found);
+        throw_errors(found);
         pending.record.details.update(
             Kubectl{pending.settings[option::context], pending.settings[option::in_namespace]}.place());
         static_cast<void>(read_attachments(pending.settings));  // A missing or large file shows before the build.
     }
 
     Send stage(PendingJob& pending) override {
-        const Settings& settings = pending.settings;
         Record& staged = pending.record;
+        const Settings settings = with_placeholders_replaced(pending.settings, staged.id);
         const std::string base = base_name(staged.name, std::random_device{}());
         const Json list =
             manifests({pending.job.cluster(), settings, staged.id, base, pending.image}, read_attachments(settings));
         const auto jobs = std::count_if(list["items"].begin(), list["items"].end(),
                                         [](const Json& item) { return item["kind"] == "Job"; });
-        staged.details.update({{"base", base},
-                               {"jobs", jobs},
-                               {"has_files", !settings.attach.empty()},
-                               {"grace_ms", pending.options.grace.count()}});
+        staged.details.update({{"base", base}, {"jobs", jobs}, {"has_files", !settings.attach.empty()}});
+        if (const std::string output = output_on_volume(settings); !output.empty())
+            staged.details["hypertune_journal"] = journal_prefix(output, base, "chief") + "0.hypertune";
         Ending::of(pending.job.cluster(), settings).store_in(staged.details);
         const JobControl control{records_, staged, pending.options.monitor.uninterruptible()};
         return [control, list, lock = std::make_shared<Descriptor>(control.lock(staged))](const Record& record) {
@@ -109,10 +111,11 @@ public:
 
     bool fetch(const Record& record, const fs::path& folder, const Monitor& monitor) override {
         if (const std::string place = output_place(record); !place.empty() && !is_uri(place)) {
-            refuse_fetch(record.id,
-                         "they are at " + place +
-                             " on a volume of the cluster, which only a pod can read; copy them with "
-                             "kubectl cp from a pod that mounts it, or give the next job an output_dir in a bucket");
+            refuse_fetch(
+                record.id,
+                "they are at " + place +
+                    " on a volume of the cluster, which only a pod can read; copy them with "
+                    "kubectl cp from a pod that mounts it, or give the next job an output_dir in a mounted bucket");
         }
         return Client::fetch(record, folder, monitor);
     }
@@ -132,10 +135,12 @@ public:
         const JobControl control{records_, record, monitor};
         const JobObjects now = control.objects_of(record);
         for (const Json& pod : now.pods()) {
-            if (role_of(pod) == "chief" && text_at(pod, "/status/phase") == "Running")
-                return control.kubectl()
-                    .run({"exec", text_at(pod, "/metadata/name"), "--container=trainer", "--", "cat", file})
-                    .output;
+            if (role_of(pod) != "chief" || text_at(pod, "/status/phase") != "Running") continue;
+            // The reports of evicted pods must come first. If there are none, cat goes on to the next file.
+            const std::string earlier = record.details.value("hypertune_journal", "/dev/null");
+            return control.kubectl()
+                .run({"exec", text_at(pod, "/metadata/name"), "--container=trainer", "--", "cat", earlier, file})
+                .output;
         }
         return "";
     }

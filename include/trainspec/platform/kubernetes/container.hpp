@@ -10,6 +10,7 @@
 
 #include <fmt/format.h>
 
+#include <trainspec/platform/kubernetes/entry.hpp>
 #include <trainspec/platform/kubernetes/hardware.hpp>
 #include <trainspec/platform/kubernetes/job_plan.hpp>
 #include <trainspec/platform/kubernetes/names.hpp>
@@ -134,6 +135,8 @@ inline Json trainer(const JobPlan& job, const PodGroup& group) {
                       {"image", job.image},
                       {"env", environment(job, group, std::move(in_manifest))},
                       {"resources", resources(job.plan, group.pool, settings)}};
+    for (const std::string& word : entry_words(job, group.pool.role))
+        container["command"].push_back(quote_dollars(word));
     for (const std::string& word : images::container_command(
              settings, has_shell ? process_starter(settings, in_shell, group.pool.at.accelerator, gpus)
                                  : std::vector<std::string>{}))

@@ -28,7 +28,7 @@ public:
                 kubectl_.output_of({"get", "--raw=/api"}, "cannot reach the cluster");
             },
             brief_retries);
-        const Settings& settings = inquiry_.settings;
+        const Settings settings = with_placeholders_replaced(inquiry_.settings, "job");
         Json attached;
         for (std::size_t i = 0; i != settings.attach.size(); ++i) attached[attachment_key(i)] = "";
         const std::string base = base_name(settings.name_or_default(), std::random_device{}());

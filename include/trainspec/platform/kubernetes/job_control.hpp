@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -53,7 +54,8 @@ public:
         }
         std::vector<JobObjects> all;
         all.reserve(bases.size());
-        for (const std::string& base : bases) all.emplace_back(std::move(items[base]));
+        for (std::size_t i = 0; i != bases.size(); ++i)
+            all.emplace_back(std::move(items[bases[i]]), records[i].details.value("stopped", std::set<std::string>{}));
         return all;
     }
 
@@ -104,11 +106,15 @@ public:
         fresh.status = status_of(record, now);
         if (can_restart(record, now, fresh.status)) return begin_restart(record, now);
         if (!fresh.status.finished()) return records_.keep(record, explained(std::move(fresh), now));
-        if (!now.termination_message().empty()) fresh.details["termination_message"] = now.termination_message();
         const bool is_cancelled = fresh.status.state == State::cancelled;
         if (!keep_logs(kubectl_, now.pods(), records_.folder(record.id) / "logs", is_cancelled)) {
             fresh.status.message +=
                 std::string{fresh.status.message.empty() ? "" : "; "} + "the log of some pod was not kept";
+        }
+        if (const Json* chief = now.last_chief()) {
+            const std::string message = exit_code_of(*chief) == 0 ? termination_message_of(*chief) : "";
+            const std::string reports = replayed_hypertune(*chief, records_.folder(record.id) / "logs") + message;
+            if (!reports.empty()) fresh.details["termination_message"] = reports;
         }
         if (!is_cancelled) write_file(outcome, to_text(write_record(fresh)));  // The cluster itself shows a cancel.
         return conclude(record, std::move(fresh));
@@ -135,15 +141,16 @@ private:
 
     static Status status_of(const Record& record, const JobObjects& now) {
         if (record.details.contains("restarting") && now.is_wanted()) return record.status;
-        Status status = now.status(record.details.value("jobs", std::size_t{0}), Ending::stored_in(record.details),
-                                   std::chrono::milliseconds{record.details.value("grace_ms", 0)});
+        Status status = now.status(record.details.value("jobs", std::size_t{0}), Ending::stored_in(record.details));
         status.attempt += restarts_of(record);
         return status;
     }
 
-    /// A failure without an exit status, such as the time limit or a worker that is late, is final.
+    /// Only a crash or an interruption is retried. The time limit and a worker that is late are final.
     static bool can_restart(const Record& record, const JobObjects& now, const Status& status) {
-        if (is_set(record) || (status.finished() && (status.state != State::failed || !status.exit_code))) return false;
+        const bool is_retryable =
+            status.state == State::failed && (status.exit_code || status.cause == Cause::preempted);
+        if (is_set(record) || (status.finished() && !is_retryable)) return false;
         const int failures = now.failures_since_restart();
         return failures != 0 && restarts_of(record) + failures <= record.job.value("retries", 0);
     }
@@ -154,16 +161,14 @@ private:
         Record fresh = record;
         fresh.details["restarts"] = restarts_of(record) + now.failures_since_restart();
         fresh.details["restarting"] = true;
+        fresh.details.erase("stopped");
         if (const Json& job = now.jobs().front(); job.contains("/spec/activeDeadlineSeconds"_json_pointer)) {
             const Time start =
                 parse_timestamp(text_at(job, "/status/startTime")).value_or(std::chrono::system_clock::now());
             fresh.details["deadline"] =
                 timestamp(start + std::chrono::seconds{job.at("spec").at("activeDeadlineSeconds").get<long long>()});
         }
-        fresh.status = {State::running,
-                        restart_message(now.first_failure("the cluster took a pod away").message),
-                        {},
-                        restarts_of(fresh) + 1};
+        fresh.status = {State::running, restart_message(now.first_failure().message), {}, restarts_of(fresh) + 1};
         records_.save(fresh);
         return go_on_restarting(fresh, now);
     }
@@ -177,7 +182,7 @@ private:
             return record;
         }
         const Job job = job_from_json(record.job);
-        Settings settings = settings_of(job);
+        Settings settings = with_placeholders_replaced(settings_of(job), record.id);
         add_own_variables(record, settings);
         if (const std::optional<Time> deadline = parse_timestamp(text_at(record.details, "/deadline"))) {
             settings.timeout =
@@ -208,8 +213,11 @@ private:
         }
     }
 
-    /// A quota or a missing service account leaves a Job without pods, and shows only in its events.
+    /// Adds what a later poll could not tell, since a stopped pod vanishes. A quota or a missing service account leaves
+    /// a Job without pods, and shows only in its events.
     [[nodiscard]] Record explained(Record record, const JobObjects& now) const {
+        record.details.erase("stopped");
+        if (!now.stopped().empty()) record.details["stopped"] = now.stopped();
         for (const Json& job : now.jobs()) {
             const bool has_pod = std::any_of(now.pods().begin(), now.pods().end(),
                                              [&job](const Json& pod) { return role_of(pod) == role_of(job); });

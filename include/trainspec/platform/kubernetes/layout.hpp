@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <iterator>
 
+#include <trainspec/platform/entry_script.hpp>
 #include <trainspec/platform/kubernetes/options.hpp>
 #include <trainspec/platform/replica_start.hpp>
-#include <trainspec/workspace/image/program.hpp>
 
 namespace trainspec::detail::kubernetes {
 
@@ -25,9 +25,7 @@ inline Layout layout_of(const Checked& shape, const Settings& settings) {
     // A queue admits each Job by itself, and a JobSet has room for only a few kinds of Job.
     if (!settings[option::job_set] && settings[option::queue].empty() && running_replicas(shape) <= most_jobs)
         return Layout::by_replica;
-    const bool has_shell = !settings.command.empty() && (images::is_built(settings) || images::runs_python(settings) ||
-                                                         is_shell(settings.command[0]) || settings.nproc_per_node);
-    return has_shell ? Layout::by_shell : Layout::no_rank;
+    return has_known_shell(settings) ? Layout::by_shell : Layout::no_rank;
 }
 
 }  // namespace trainspec::detail::kubernetes

@@ -14,6 +14,7 @@
 
 #include <trainspec/platform/backend.hpp>
 #include <trainspec/platform/kubernetes/kubectl.hpp>
+#include <trainspec/platform/kubernetes/metric_journal.hpp>
 #include <trainspec/platform/kubernetes/objects.hpp>
 
 // A pod's log goes with the pod, so a finished job's logs are kept beside its record, as REPLICA@CREATED@POD.
@@ -71,6 +72,19 @@ inline bool keep_logs(const Kubectl& kubectl, const std::vector<Json>& pods, con
                        [&folder](const Json* pod) { return fs::exists(folder / log_name(*pod)); });
 }
 
+/// The `hypertune` reports of the pod's predecessors, which its entry script has printed into its kept log.
+inline std::string replayed_hypertune(const Json& pod, const fs::path& folder) {
+    const fs::path file = folder / log_name(pod);
+    if (!fs::exists(file)) return "";
+    const std::string log = read_file(file);
+    std::string reports;
+    for (const std::string_view line : split(log, '\n')) {
+        const std::string_view text = line.substr(line.find(' ') + 1);
+        if (text.starts_with(hypertune_marker)) reports.append(text.substr(hypertune_marker.size())) += '\n';
+    }
+    return reports;
+}
+
 /// Passes on each line once, from the pods or, once they have gone, from the kept logs.
 class LogFollower {
 public:
@@ -118,7 +132,8 @@ private:
     void take(const std::string& name, std::string_view log) {
         Place& place = places_[name];
         const Place before = place;
-        const std::string prefix = '[' + name.substr(0, name.find('@')) + "] ";
+        const std::string replica = name.substr(0, name.find('@'));
+        const std::string prefix = '[' + replica + "] ";
         std::string fresh;
         std::size_t seen = 0;
         for (const std::string_view line : split(log, '\n')) {
@@ -127,7 +142,9 @@ private:
             if (line.empty() || second < before.second || ++seen <= before.lines) continue;
             if (second > place.second) place = {second, 0};
             if (second == place.second) ++place.lines;
-            fresh.append(prefix).append(line.substr(std::min(written.size() + 1, line.size()))) += '\n';
+            const std::string_view text = line.substr(std::min(written.size() + 1, line.size()));
+            if (text.starts_with(hypertune_marker) || replays_.is_repeat(replica, name, text)) continue;
+            fresh.append(prefix).append(text) += '\n';
             if (!sink_.set_time) continue;
             sink_.set_time(second);
             sink_(std::exchange(fresh, {}));
@@ -138,6 +155,7 @@ private:
     const LogSink& sink_;
     std::map<std::string, Place> places_;
     std::map<fs::path, std::uintmax_t> kept_sizes_;
+    ReplayFilter replays_;
     std::size_t turn_ = 0;
 };
 

@@ -63,6 +63,11 @@ inline std::optional<int> exit_code_of(const Json& pod) {
     return end.contains("exitCode") ? std::optional{end.at("exitCode").get<int>()} : std::nullopt;
 }
 
+/// The end of what the trainer wrote to /dev/termination-log.
+inline std::string termination_message_of(const Json& pod) {
+    return text_at(trainer_state(pod, "terminated"), "/message");
+}
+
 inline Time end_of_trainer(const Json& pod) {
     return parse_timestamp(text_at(trainer_state(pod, "terminated"), "/finishedAt")).value_or(Time{});
 }
@@ -74,6 +79,16 @@ inline bool has_sidecar(const Json& pod) {
 }
 
 inline bool was_evicted(const Json& pod) { return !condition(pod, "DisruptionTarget").is_null(); }
+
+/// True if the pod was evicted or deleted while it ran. A pod that had ended before is deleted with no grace period.
+inline bool was_stopped(const Json& pod) {
+    return was_evicted(pod) || pod.value("/metadata/deletionGracePeriodSeconds"_json_pointer, 0) != 0;
+}
+
+/// True if the trainer has failed with no stop signal from the cluster.
+inline bool has_crashed(const Json& pod) {
+    return exit_code_of(pod).value_or(0) != 0 && !was_evicted(pod) && !is_being_deleted(pod);
+}
 
 /// True if the pod has failed, or is going, before its trainer has succeeded.
 inline bool is_lost(const Json& pod) {

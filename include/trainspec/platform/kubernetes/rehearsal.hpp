@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <optional>
@@ -32,12 +31,6 @@ inline std::string value_from(const Json& variable, const Json& pod) {
     const Json value = pod.at(path.starts_with("spec.") ? "spec" : "metadata").value(field, Json{});
     if (bracket == std::string::npos) return value.is_string() ? value.get<std::string>() : "";
     return value.is_object() ? value.value(path.substr(bracket + 2, path.size() - bracket - 4), "") : "";
-}
-
-inline Json item_named(const Json& list, const std::string& name) {
-    const auto found =
-        std::find_if(list.begin(), list.end(), [&name](const Json& item) { return text_at(item, "/name") == name; });
-    return found == list.end() ? Json::object() : *found;
 }
 
 inline std::vector<Mount> mounts_of(const RehearsalRequest& asked, const Json& pod, const Json& trainer) {
@@ -95,14 +88,15 @@ inline Container container_of(const RehearsalRequest& asked, const Json& pod, Ro
     return made;
 }
 
-inline JobPlan job_plan_for(const RehearsalRequest& asked, int attempt) {
-    return {
-        asked.job.cluster(), asked.settings, asked.id, base_name(asked.settings.name_or_default(), crc32c(asked.id)),
-        asked.image,         attempt - 1};
+/// The settings must outlive the plan.
+inline JobPlan job_plan_for(const RehearsalRequest& asked, const Settings& settings, int attempt) {
+    const std::string base = base_name(settings.name_or_default(), crc32c(asked.id));
+    return {asked.job.cluster(), settings, asked.id, base, asked.image, attempt - 1};
 }
 
 inline std::vector<Container> containers_of(const RehearsalRequest& asked, int attempt) {
-    const JobPlan job = job_plan_for(asked, attempt);
+    const Settings settings = with_placeholders_replaced(asked.settings, asked.id);
+    const JobPlan job = job_plan_for(asked, settings, attempt);
     std::vector<Container> containers;
     for (const PodGroup& group : job.groups()) {
         const Json spec = group_job(job, group).at("spec");
@@ -119,13 +113,13 @@ inline std::vector<Container> containers_of(const RehearsalRequest& asked, int a
 }
 
 inline Rehearsal rehearse(const RehearsalRequest& asked) {
-    const JobPlan job = job_plan_for(asked, 1);
+    const JobPlan job = job_plan_for(asked, asked.settings, 1);
     const Json chief = group_job(job, job.groups().front());
     const bool restarts_whole = asked.settings.restart == Restart::whole_job;
     return {.containers = [asked](int attempt) { return containers_of(asked, attempt); },
             .ending = Ending::of(asked.job.cluster(), asked.settings),
             .retry =
-                restarts_after_eviction(job)
+                restarts_after_eviction(job) && !job.has_one_pod()
                     ? RetryRule{usual_restarts, {retry_exit_status}}
                     : RetryRule{static_cast<int>(asked.settings.retries.value_or(restarts_whole ? usual_restarts : 0))},
             .timeout = asked.settings.timeout,

@@ -41,8 +41,10 @@ inline Json group_job(const JobPlan& job, const PodGroup& group) {
 
 inline Json job_set(const JobPlan& job, const Json& jobs) {
     Json awaited = Json::array({"chief"});
-    if (Ending::of(job.shape, job.settings).awaits(Role::worker) && job.shape.replicas(Role::worker) != 0)
-        awaited.push_back("worker");
+    const Ending ending = Ending::of(job.shape, job.settings);
+    if (ending.awaits(Role::worker) && job.shape.replicas(Role::worker) != 0) awaited.push_back("worker");
+    if (ending.awaits(Role::evaluator) && job.shape.replicas(Role::evaluator) != 0 && !chief_awaits_evaluator(job))
+        awaited.push_back("evaluator");
     Json made = object(job, "jobset.x-k8s.io/v1alpha2", "JobSet", job.base);
     Json& spec = made["spec"] = {
         {"network", {{"enableDNSHostnames", true}, {"subdomain", job.base}, {"publishNotReadyAddresses", true}}},
@@ -97,7 +99,8 @@ namespace render {
     const std::string base = own::base_name(settings.name_or_default(), detail::crc32c(settings.name_or_default()));
     nlohmann::json attached;
     for (std::size_t i = 0; i != settings.attach.size(); ++i) attached[own::attachment_key(i)] = "";
-    return own::manifests({job.cluster(), settings, base, base, detail::images::image_or_repository(settings)},
+    const detail::Settings replaced = own::with_placeholders_replaced(settings, settings.name_or_default());
+    return own::manifests({job.cluster(), replaced, base, base, detail::images::image_or_repository(settings)},
                           attached);
 }
 

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -22,7 +23,8 @@ namespace trainspec::detail::kubernetes {
 /// One job's objects at one moment.
 class JobObjects {
 public:
-    explicit JobObjects(Json items) {
+    /// `stopped` is what `stopped()` returned at the last poll.
+    JobObjects(Json items, std::set<std::string> stopped) : stopped_{std::move(stopped)} {
         for (Json& item : items) {
             const std::string kind = text_at(item, "/kind");
             if (kind == "Service" || kind == "JobSet") is_wanted_ = is_wanted_ || !is_being_deleted(item);
@@ -32,15 +34,14 @@ public:
                 (kind == "Job" ? jobs_ : pods_).push_back(std::move(item));
             }
         }
-        for (const Json& job : jobs_) {
-            for (int index = 0; index != job.value("/spec/completions"_json_pointer, 1); ++index) {
-                Replica& replica = replicas_[replica_of(job.at("spec").at("template"), std::to_string(index))];
-                replica.role = role_of(job);
-                if (!condition(job, "Complete").is_null())
-                    replica.succeeded = parse_timestamp(text_at(job, "/status/completionTime")).value_or(Time{});
-            }
+        // A JobSet that has completed deletes the Jobs that still run.
+        if (is_completed_set()) {
+            for (const Json& part : set_.value("/spec/replicatedJobs"_json_pointer, Json::array()))
+                note_job(part.at("template"));
         }
+        for (const Json& job : jobs_) note_job(job);
         for (std::size_t i = 0; i != pods_.size(); ++i) note_pod(i);
+        for (auto& [name, replica] : replicas_) settle(name, replica);
     }
 
     [[nodiscard]] const std::vector<Json>& pods() const { return pods_; }
@@ -49,17 +50,18 @@ public:
     /// False once the job has been cancelled. Only that deletes its Service or its JobSet; a restart does not.
     [[nodiscard]] bool is_wanted() const { return is_wanted_; }
 
-    /// The end of what the chief wrote to /dev/termination-log.
-    [[nodiscard]] std::string termination_message() const {
-        const auto chief = std::find_if(pods_.begin(), pods_.end(), [](const Json& pod) {
-            return replica_of(pod) == "chief-0" && exit_code_of(pod) == 0;
-        });
-        return chief == pods_.end() ? "" : text_at(trainer_state(*chief, "terminated"), "/message");
+    /// The replicas whose last pod was seen while it was being stopped.
+    [[nodiscard]] const std::set<std::string>& stopped() const { return stopped_; }
+
+    /// The chief's latest pod; null if it has none.
+    [[nodiscard]] const Json* last_chief() const {
+        const auto chief = replicas_.find("chief-0");
+        return chief != replicas_.end() && chief->second.latest_pod ? &pods_[*chief->second.latest_pod] : nullptr;
     }
 
-    /// `jobs` is how many Jobs there should be. The replicas that are not waited for get `grace` after the chief.
-    [[nodiscard]] Status status(std::size_t jobs, const Ending& ending, std::chrono::milliseconds grace) const {
-        Status now = outcome(jobs, ending, grace).value_or(progress(ending));
+    /// `jobs` is how many Jobs there should be.
+    [[nodiscard]] Status status(std::size_t jobs, const Ending& ending) const {
+        Status now = outcome(jobs, ending).value_or(progress(ending));
         now.attempt = 1 + (set_.is_null() ? replacements() : set_.value("/status/restarts"_json_pointer, 0));
         return now;
     }
@@ -73,29 +75,24 @@ public:
         if (std::any_of(jobs_.begin(), jobs_.end(), is_ending)) return 0;
         // An evicted pod vanishes, and its replacement comes only after a pause.
         const auto has_failures = [](const Json& job) { return job.value("/status/failed"_json_pointer, 0) != 0; };
-        int failures = std::any_of(jobs_.begin(), jobs_.end(), has_failures) ? 1 : 0;
+        int failures = std::any_of(jobs_.begin(), jobs_.end(), has_failures) || miscounted() ? 1 : 0;
         for (const Json& pod : pods_) failures = std::max(failures, predecessors_of(pod) + (is_lost(pod) ? 1 : 0));
         const bool has_restarted = std::all_of(replicas_.begin(), replicas_.end(), [&](const auto& entry) {
             const std::optional<std::size_t> pod = entry.second.latest_pod;
             return pod && predecessors_of(pods_[*pod]) == failures;
         });
-        return has_restarted ? 0 : failures;
+        return has_restarted && !miscounted() ? 0 : failures;
     }
 
-    /// By the pod that failed first, since the others may have failed because of it.
-    [[nodiscard]] Status first_failure(const std::string& otherwise) const {
+    /// By the pod that crashed first, since the others may have failed because of it. The controller keeps the pods
+    /// that have crashed, so if there is none, the failed pod was evicted or deleted.
+    [[nodiscard]] Status first_failure() const {
         const Json* first = nullptr;
         for (const Json& pod : pods_) {
-            if (exit_code_of(pod).value_or(0) == 0 || was_evicted(pod) || predecessors_of(pod) < replacements())
-                continue;
+            if (!has_crashed(pod) || predecessors_of(pod) < replacements()) continue;
             if (first == nullptr || end_of_trainer(pod) < end_of_trainer(*first)) first = &pod;
         }
-        if (first == nullptr)
-            return failed_by(
-                std::any_of(pods_.begin(), pods_.end(), was_evicted) || holds_any(otherwise, {"DisruptionTarget"})
-                    ? Cause::preempted
-                    : Cause::none,
-                otherwise);
+        if (first == nullptr) return failure_without_crash();
         const std::string reason = text_at(trainer_state(*first, "terminated"), "/reason");
         return failed_by(reason == "OOMKilled" ? Cause::out_of_memory : Cause::user_code,
                          fmt::format("{} exited with status {}{}", replica_of(*first), exit_code_of(*first).value_or(0),
@@ -108,19 +105,68 @@ private:
         std::string role;
         std::optional<Time> succeeded;
         std::optional<std::size_t> latest_pod;
+        bool is_miscounted = false;  ///< It exited with 0 on SIGTERM, which the controller takes for a success.
     };
 
     static bool is_past_deadline(const Json& job) { return text_at(failure_of(job), "/reason") == "DeadlineExceeded"; }
+
+    static Status taken_away(const std::string& pod) {
+        return failed_by(Cause::preempted, pod + " was evicted or deleted");
+    }
+
+    [[nodiscard]] bool is_completed_set() const { return !set_.is_null() && !condition(set_, "Completed").is_null(); }
+
+    void note_job(const Json& job) {
+        for (int index = 0; index != job.value("/spec/completions"_json_pointer, 1); ++index) {
+            Replica& replica = replicas_[replica_of(job.at("spec").at("template"), std::to_string(index))];
+            replica.role = role_of(job);
+            if (!condition(job, "Complete").is_null())
+                replica.succeeded = parse_timestamp(text_at(job, "/status/completionTime")).value_or(Time{});
+        }
+    }
 
     void note_pod(std::size_t at) {
         const Json& pod = pods_[at];
         const auto found = replicas_.find(replica_of(pod));
         if (found == replicas_.end()) return;
         Replica& replica = found->second;
-        if (!replica.latest_pod || predecessors_of(pods_[*replica.latest_pod]) < predecessors_of(pod))
-            replica.latest_pod = at;
-        // A trainer that is evicted may exit with 0 although its work is not done.
-        if (!replica.succeeded && exit_code_of(pod) == 0 && !was_evicted(pod)) replica.succeeded = end_of_trainer(pod);
+        const auto age = [](const Json& one) {
+            return std::pair{predecessors_of(one), text_at(one, "/metadata/creationTimestamp")};
+        };
+        if (!replica.latest_pod || age(pods_[*replica.latest_pod]) < age(pod)) replica.latest_pod = at;
+        if (!replica.succeeded && exit_code_of(pod) == 0 && !was_stopped(pod)) replica.succeeded = end_of_trainer(pod);
+    }
+
+    /// Without an entry script, only the sight of a pod that is being stopped shows that its success is none. A pod's
+    /// last moment has no grace period, so only a successor clears that.
+    void settle(const std::string& name, Replica& replica) {
+        if (replica.latest_pod) {
+            const Json& pod = pods_[*replica.latest_pod];
+            if (was_stopped(pod)) stopped_.insert(name);
+            if (!was_stopped(pod) && !is_being_deleted(pod)) stopped_.erase(name);
+        }
+        replica.is_miscounted = replica.succeeded && stopped_.contains(name);
+        if (replica.is_miscounted) replica.succeeded.reset();
+    }
+
+    [[nodiscard]] std::optional<std::string> miscounted() const {
+        for (const auto& [name, replica] : replicas_) {
+            if (replica.is_miscounted) return name;
+        }
+        return std::nullopt;
+    }
+
+    /// A pod that the kubelet has rejected has failed with no exit status.
+    [[nodiscard]] Status failure_without_crash() const {
+        for (const Json& pod : pods_) {
+            if (text_at(pod, "/status/phase") != "Failed" || exit_code_of(pod) || was_evicted(pod) ||
+                is_being_deleted(pod))
+                continue;
+            const std::string why = text_at(pod, "/status/message");
+            return failed_by(Cause::none,
+                             replica_of(pod) + " failed before it started" + (why.empty() ? "" : ": " + why));
+        }
+        return taken_away("a pod");
     }
 
     [[nodiscard]] int replacements() const {
@@ -129,61 +175,91 @@ private:
         return most;
     }
 
-    /// When the last replica of the role succeeded; nothing if one has yet to.
-    [[nodiscard]] std::optional<Time> end_of(const std::string& role) const {
+    /// When the chief's last pod succeeded; nothing if one has yet to.
+    [[nodiscard]] std::optional<Time> chief_end() const {
+        if (!replicas_.contains("chief-0")) return std::nullopt;
         Time last{};
         for (const auto& [name, replica] : replicas_) {
-            if (replica.role != role) continue;
+            if (replica.role != "chief") continue;
             if (!replica.succeeded) return std::nullopt;
             last = std::max(last, *replica.succeeded);
         }
-        return role == "chief" && !replicas_.contains("chief-0") ? std::nullopt : std::optional{last};
+        return last;
     }
 
-    [[nodiscard]] std::vector<std::string> unfinished_workers() const {
+    [[nodiscard]] std::vector<std::string> unfinished() const {
         std::vector<std::string> names;
         for (const auto& [name, replica] : replicas_) {
-            if (replica.role == "worker" && !replica.succeeded) names.push_back(name);
+            if (!replica.succeeded) names.push_back(name);
         }
+        // The evaluator is named last, as on the other platforms.
+        std::stable_partition(names.begin(), names.end(),
+                              [](const std::string& name) { return !name.starts_with("evaluator"); });
         return names;
     }
 
-    [[nodiscard]] std::optional<Status> outcome(std::size_t jobs, const Ending& ending,
-                                                std::chrono::milliseconds grace) const {
+    /// The replicas that a JobSet has stopped when it completed.
+    [[nodiscard]] std::vector<std::string> outside_success_policy() const {
+        const Json targets = set_.value("/spec/successPolicy/targetReplicatedJobs"_json_pointer, Json::array());
+        std::vector<std::string> names = unfinished();
+        std::erase_if(names, [&](const std::string& name) {
+            return std::find(targets.begin(), targets.end(), replicas_.at(name).role) != targets.end();
+        });
+        return names;
+    }
+
+    [[nodiscard]] std::optional<Status> outcome(std::size_t jobs, const Ending& ending) const {
         const bool lacks_a_job = jobs_.size() < jobs || std::any_of(jobs_.begin(), jobs_.end(), is_being_deleted);
         if (jobs == 0 ? !is_wanted_ : lacks_a_job)
             return Status{State::cancelled, is_wanted_ ? "one of its Jobs was deleted" : ""};
-        if (!condition(set_.is_null() ? Json::object() : set_, "Completed").is_null()) {
-            return ending.outcome(ending.awaits(Role::worker) ? std::vector<std::string>{} : unfinished_workers());
-        }
-        const std::optional<Time> chief_end = end_of("chief");
-        const bool awaits_workers = ending.awaits(Role::worker) && !end_of("worker");
-        // What happens to a parameter server long after the chief's success, while nobody looks, changes nothing.
-        const Time cut_off = chief_end && !awaits_workers ? *chief_end + grace : Time::max();
-        if (std::optional<Status> failure = failure_before(cut_off)) return failure;
-        if (!chief_end) return std::nullopt;
-        const auto has_succeeded = [](const auto& entry) { return entry.second.succeeded.has_value(); };
-        const bool is_over = std::all_of(replicas_.begin(), replicas_.end(), has_succeeded) ||
-                             std::chrono::system_clock::now() > (awaits_workers ? *chief_end + ending.wait : cut_off);
-        return is_over ? std::optional{ending.outcome(unfinished_workers())} : std::nullopt;
+        if (const std::optional<std::string> name = miscounted();
+            name && (!chief_end() || !ending.awaited({*name}).empty()))
+            return std::any_of(jobs_.begin(), jobs_.end(), is_past_deadline) ? past_time_limit() : taken_away(*name);
+        if (is_completed_set()) return ending.outcome(outside_success_policy());
+        const std::optional<Time> chief = chief_end();
+        if (!chief) return failure_before(Time::max());
+
+        const std::vector<std::string> running = unfinished();
+        const Status if_stopped = ending.outcome(running);
+        const bool has_trained = if_stopped.state == State::succeeded;
+        const Time end = *chief + (ending.awaited(running).empty() ? Ending::linger : ending.wait);
+        // What happens to a parameter server long after the job's success, while nobody looks, changes nothing.
+        if (std::optional<Status> failure = failure_before(has_trained ? end : Time::max()))
+            return has_trained && failure->cause == Cause::time_limit ? if_stopped : *failure;
+        if (running.empty() || std::chrono::system_clock::now() > end) return if_stopped;
+        return std::nullopt;
+    }
+
+    /// The failure of a Job that has no crashed pod comes before the crashes of the peers that have lost its pod.
+    [[nodiscard]] Status failure_of_job(const Json& job) const {
+        if (is_past_deadline(job)) return past_time_limit();
+        const auto is_own_crash = [&job](const Json& pod) {
+            return text_at(pod, "/metadata/ownerReferences/0/uid") == text_at(job, "/metadata/uid") && has_crashed(pod);
+        };
+        return std::any_of(pods_.begin(), pods_.end(), is_own_crash) ? first_failure() : failure_without_crash();
     }
 
     [[nodiscard]] std::optional<Status> failure_before(Time cut_off) const {
         // A JobSet may still start its Jobs again, so only its own word counts.
         const Json of_set = set_.is_null() ? Json{} : condition(set_, "Failed");
+        const auto time_of = [](const Json& job) {
+            const Json target = condition(job, "FailureTarget");  // Failed is set only once its other pods have gone.
+            return parse_timestamp(text_at(target.is_null() ? failure_of(job) : target, "/lastTransitionTime"))
+                .value_or(Time{});
+        };
+        const Json* first = nullptr;
         for (const Json& job : jobs_) {
-            const Json failure = failure_of(job);
-            if (failure.is_null() || (!set_.is_null() && of_set.is_null()) ||
-                parse_timestamp(text_at(failure, "/lastTransitionTime")) > cut_off)
-                continue;
-            return is_past_deadline(job) ? past_time_limit() : first_failure(text_at(failure, "/message"));
+            if (failure_of(job).is_null() || (!set_.is_null() && of_set.is_null()) || time_of(job) > cut_off) continue;
+            if (first == nullptr || time_of(job) < time_of(*first)) first = &job;
         }
+        if (first != nullptr) return failure_of_job(*first);
         const bool is_hidden_by_sidecar = std::any_of(pods_.begin(), pods_.end(), [cut_off](const Json& pod) {
             return has_sidecar(pod) && text_at(pod, "/status/phase") == "Running" &&
                    exit_code_of(pod).value_or(0) != 0 && !is_being_deleted(pod) && end_of_trainer(pod) <= cut_off;
         });
         if (of_set.is_null() && !is_hidden_by_sidecar) return std::nullopt;
-        return first_failure(text_at(of_set, "/message"));
+        if (std::any_of(pods_.begin(), pods_.end(), has_crashed)) return first_failure();
+        return failed_by(Cause::none, text_at(of_set, "/message"));
     }
 
     /// The status of a job that has not ended.
@@ -197,12 +273,13 @@ private:
         if (is_suspended(set_) || std::any_of(jobs_.begin(), jobs_.end(), is_suspended))
             return {state, "its queue has not admitted it yet"};
         // Most workers finish within a moment of their chief.
-        const std::optional<Time> chief_end = end_of("chief");
-        const bool is_waiting = ending.awaits(Role::worker) && chief_end && !end_of("worker") &&
-                                std::chrono::system_clock::now() > *chief_end + std::chrono::seconds{2};
-        return {state, is_waiting ? ending.waiting_message(unfinished_workers()) : ""};
+        const std::optional<Time> chief = chief_end();
+        const bool is_waiting = chief && !ending.awaited(unfinished()).empty() &&
+                                std::chrono::system_clock::now() > *chief + std::chrono::seconds{2};
+        return {state, is_waiting ? ending.waiting_message(unfinished()) : ""};
     }
 
+    std::set<std::string> stopped_;
     bool is_wanted_ = false;
     Json set_;
     std::vector<Json> jobs_;

@@ -10,6 +10,7 @@
 #include <trainspec/platform/kubernetes/hardware.hpp>
 #include <trainspec/platform/kubernetes/layout.hpp>
 #include <trainspec/platform/kubernetes/names.hpp>
+#include <trainspec/platform/kubernetes/output.hpp>
 #include <trainspec/platform/replica_start.hpp>
 #include <trainspec/platform/scheduler_rules.hpp>
 #include <trainspec/workspace/image/rules.hpp>
@@ -134,6 +135,14 @@ inline Problems check(const Job& job, const Settings& settings) {
             "give a command and add nproc_per_node(1)");
     }
     rules::overlays_are_objects(settings, on::kubernetes, found);
+    if (found.ok()) {
+        rules::placeholders_have_values(settings, output_on_volume(settings),
+                                        "on Kubernetes it is an output_dir on a volume; give --volume CLAIM=/out "
+                                        "--output-dir /out/NAME",
+                                        found);
+    }
+    const bool has_program = !settings.image.empty() || !settings.command.empty();
+    if (found.ok() && has_program) output_is_on_a_volume(settings, Severity::warning, found);
     if (!settings[option::job_set] && settings.restart == Restart::whole_job && !settings.retries) {
         found.error("kubernetes-job-set", "only a JobSet can restart all roles together; add job_set()");
     }

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <algorithm>
+#include <initializer_list>
+#include <string>
+
+#include <fmt/format.h>
+
+#include <trainspec/format/overlay.hpp>
+#include <trainspec/platform/kubernetes/list_merging.hpp>
+#include <trainspec/platform/kubernetes/names.hpp>
+#include <trainspec/platform/kubernetes/volumes.hpp>
+#include <trainspec/platform/placeholder_rules.hpp>
+#include <trainspec/platform/replica_start.hpp>
+#include <trainspec/spec/schemes.hpp>
+
+// Whether a job's output folder outlives its pods. The job's overlays must be JSON objects.
+
+namespace trainspec::detail::kubernetes {
+
+/// The list at that pointer; empty if an overlay has removed it.
+inline Json list_at(const Json& object, const char* pointer) {
+    const Json::json_pointer place{pointer};
+    return object.contains(place) && object.at(place).is_array() ? object.at(place) : Json::array();
+}
+
+inline Json item_named(const Json& list, const std::string& name) {
+    const auto found =
+        std::find_if(list.begin(), list.end(), [&name](const Json& item) { return text_at(item, "/name") == name; });
+    return found == list.end() ? Json::object() : *found;
+}
+
+/// The `output_dir` as the trainer names it, with a bucket at the place where `mounted_path` looks for it. It is empty
+/// for a bucket that has no such place.
+inline std::string output_in_container(const Settings& settings, const Json& trainer) {
+    const std::string& folder = settings.output_dir;
+    if (folder.empty() || folder.starts_with('/')) return images::normal_path(folder);
+    if (!is_uri(folder)) {
+        std::string start = text_at(trainer, "/workingDir");
+        if (start.empty() && images::is_built(settings)) start = "/app";
+        return start.empty() ? "" : images::normal_path(start + '/' + folder);
+    }
+    const UriScheme* const scheme = scheme_of(folder);
+    if (scheme == nullptr) return "";
+    std::string mount = scheme->mount;
+    for (const auto& [name, value] : settings.env) {
+        if (name == scheme->mount_variable) mount = value;
+    }
+    return mount.empty() ? "" : images::normal_path(mount + folder.substr(folder.find("://") + 2));
+}
+
+/// The path of the output folder in the trainer's container; empty unless a writable, persistent volume holds it.
+inline std::string output_on_volume(const Settings& settings) {
+    if (settings.output_dir.empty()) return "";
+    Json own = {{"name", trainer_container}};
+    Json job;
+    Json& pod = job["spec"]["template"]["spec"];
+    add_volumes(settings, "attached", pod, own);
+    pod["containers"] = Json::array({own});
+    const Json merged = with_overlays(job, settings, on::kubernetes, place_by_key);
+    const Json trainer = item_named(list_at(merged, "/spec/template/spec/containers"), trainer_container);
+    const std::string path = output_in_container(settings, trainer);
+
+    Json innermost = Json::object();
+    std::string innermost_path;
+    for (const Json& mount : list_at(trainer, "/volumeMounts")) {
+        const std::string at = with_final_slash(images::normal_path(text_at(mount, "/mountPath")));
+        if (!mount.is_object() || !(path + '/').starts_with(at) || at.size() <= innermost_path.size()) continue;
+        innermost = mount;
+        innermost_path = at;
+    }
+    const Json volume = item_named(list_at(merged, "/spec/template/spec/volumes"), text_at(innermost, "/name"));
+    // A volume with nothing but a name is an emptyDir.
+    if (volume.size() < 2 || innermost.value("readOnly", Json{}) == true) return "";
+    for (const char* kind : {"emptyDir", "ephemeral", "configMap", "secret", "projected", "downwardAPI", "image"}) {
+        if (volume.contains(kind)) return "";
+    }
+    const auto is_read_only = [](const Json& source) {
+        return source.is_object() && source.value("readOnly", Json{}) == true;
+    };
+    return std::any_of(volume.begin(), volume.end(), is_read_only) ? "" : path;
+}
+
+inline Settings with_placeholders_replaced(const Settings& settings, const std::string& job_id) {
+    return Substitution{output_on_volume(settings), job_id}.applied_to(settings);
+}
+
+/// A submit is refused, but manifests that are only printed may get their volume from another tool.
+inline void output_is_on_a_volume(const Settings& settings, Severity severity, Problems& found) {
+    if (settings[option::no_output] || !output_on_volume(settings).empty()) return;
+    std::string fault = "the job has no output_dir";
+    if (!settings.output_dir.empty()) {
+        fault = fmt::format(
+            "the output_dir {} is {}", shown(settings.output_dir),
+            is_uri(settings.output_dir) ? "in a bucket that is not mounted" : "on no writable, persistent volume");
+    }
+    const std::string message = fault +
+                                ", so its files would be lost with its pods; give --volume CLAIM=/out --output-dir "
+                                "/out/NAME, or --no-output if it stores its own results";
+    if (severity == Severity::error) return found.error("kubernetes-output", "{}", message);
+    found.warning("kubernetes-output", "{}", message);
+}
+
+}  // namespace trainspec::detail::kubernetes

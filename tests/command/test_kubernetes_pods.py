@@ -1,0 +1,163 @@
+"""Interruptions, endings and outputs on a real control plane, with a stand-in node that runs the pods."""
+
+import shutil
+import sys
+
+import pytest
+
+from harness import KUBERNETES, REPORTING, ROOT, eventually, whole_file_in_bed
+from stand_in_node import StandInNode, api, delete, evict
+
+test_in_the_bed = whole_file_in_bed(__file__, "kubernetes", *KUBERNETES)
+
+RUN = ["run", "--on", "kubernetes", "--image", "i"]
+CPU = {"machine": "n1-standard-4"}
+# As Lightning does, it saves and exits with 0 on SIGTERM. A later attempt finishes at once.
+TRAINER = """[ -e saved ] && exec touch finished
+    trap 'touch saved; exit 0' TERM; touch up; while :; do sleep 0.1; done"""
+WITH_SHELL = ["--", "sh", "-c", TRAINER]
+# Behind env, nothing shows that the image has a shell. It takes a while to save, so that a poll sees it stop.
+WITHOUT_SHELL = ["--", "env", "sh", "-c", TRAINER.replace("touch saved;", "touch saved; sleep 4;")]
+either_way = pytest.mark.parametrize("take_away", [evict, delete])
+
+
+@pytest.fixture(autouse=True)
+def node(ts):
+    ts.env["TRAINSPEC_POLL_INTERVAL"] = "200ms"
+    stand_in = StandInNode(ts, shutil.which("kubectl"))
+    yield
+    stand_in.close()
+
+
+def detach(ts, *words):
+    return ts(*RUN, "--detach", *words).out.strip()
+
+
+def on_volume(ts):
+    return ["--host-path", str(ts.folder), "--output-dir", str(ts.folder / "out")]
+
+
+def running_pod(ts, role="chief"):
+    eventually((ts.folder / "up").exists)
+    pods = f"/api/v1/pods?labelSelector=trainspec-role%3D{role}&fieldSelector=status.phase%3DRunning"
+    return eventually(lambda: api(pods)["items"])[0]
+
+
+def outcome_unfollowed(ts, job):
+    """Asks trainspec only once the cluster has ended every Job."""
+
+    def has_ended(item):
+        return {"Complete", "Failed"} & {one["type"] for one in item["status"].get("conditions", [])}
+
+    eventually(lambda: all(map(has_ended, api("/apis/batch/v1/jobs")["items"])), 90)
+    ended = ts.json("status", job, "--json")
+    return ended["state"], ended["cause"]
+
+
+@either_way
+def test_a_trainer_that_exits_with_0_is_started_again_with_nobody_looking(ts, take_away):
+    job = detach(ts, "--no-output", *WITH_SHELL)
+    take_away(running_pod(ts))
+    assert outcome_unfollowed(ts, job) == ("succeeded", None) and (ts.folder / "finished").exists()
+
+
+@either_way
+def test_one_that_may_not_start_again_is_preempted(ts, take_away):
+    job = detach(ts, "--no-output", "--retries", "0", *WITH_SHELL)
+    take_away(running_pod(ts))
+    assert outcome_unfollowed(ts, job) == ("failed", "preempted")
+    eventually((ts.folder / "saved").exists)
+
+
+def test_a_peer_that_crashes_for_lack_of_an_evicted_pod_is_not_the_cause(ts):
+    script = f"[ $RANK = 1 ] || {{ until [ -e saved ]; do sleep 0.1; done; sleep 4; exit 1; }}; {TRAINER}"
+    job = detach(ts, "--no-output", "--retries", "0", "--nodes", "2", "--", "sh", "-c", script)
+    evict(running_pod(ts, "worker"))
+    assert outcome_unfollowed(ts, job) == ("failed", "preempted")
+
+
+@pytest.mark.parametrize("command", [WITH_SHELL, WITHOUT_SHELL])
+def test_an_exit_with_0_at_the_deadline_is_the_time_limit(ts, command):
+    job = detach(ts, "--no-output", "--timeout", "5s", *command)
+    assert outcome_unfollowed(ts, job) == ("failed", "time_limit") and (ts.folder / "saved").exists()
+
+
+@pytest.mark.parametrize(
+    "flags, said",
+    [([], b" failed: chief-0 was evicted or deleted\n"), (["--retries", "1"], b" succeeded (attempt 2)\n")],
+)
+@either_way
+def test_without_a_shell_a_follower_sees_the_interruption(ts, take_away, flags, said):
+    launcher = ts.start(*RUN, "--no-output", *flags, *WITHOUT_SHELL)
+    take_away(running_pod(ts))
+    assert launcher.communicate(timeout=90)[1].endswith(said) and (ts.folder / "finished").exists() == bool(flags)
+
+
+def with_evaluator(ts, script, *flags):
+    job = ts.job_file({"chief": CPU, "evaluator": CPU}, no_output=True)
+    return ts(*RUN, job, *flags, "--", "sh", "-c", f"[ $RANK = 0 ] || {script}")
+
+
+def test_an_evaluator_that_needs_9_seconds_gets_them_whatever_the_grace(ts):
+    result = with_evaluator(ts, "{ sleep 9; echo scored; }", "--grace", "1s")
+    assert result.out == "[evaluator-0] scored\n" and result.err.endswith(" succeeded\n")
+    assert "waiting up to 5m for evaluator-0" in result.err
+
+
+@pytest.mark.parametrize("limit", [["--wait-for-ranks", "2s"], ["--timeout", "8s"]])
+def test_an_endless_evaluator_is_stopped_and_named_and_does_not_fail_the_job(ts, limit):
+    error = with_evaluator(ts, "exec sleep 600", *limit).err
+    assert error.endswith(" succeeded: evaluator-0 had to be stopped after the chief had finished\n")
+
+
+def test_a_worker_beside_parameter_servers_is_stopped_and_named(ts):
+    words = ["--no-output", "--workers", "1", "--ps", "1", "--", "sh", "-c", "[ $RANK = 0 ] || exec sleep 600"]
+    assert ts(*RUN, *words).err.endswith(" succeeded: worker-0 had to be stopped after the chief had finished\n")
+
+
+def test_python_finds_the_three_folders(ts):
+    script = "import os; [open(v + 'f', 'w') for k, v in os.environ.items() if k.startswith('AIP_')]"
+    ts(*RUN, *on_volume(ts), "--", sys.executable, "-c", script)
+    assert sorted(path.parent.name for path in ts.folder.glob("out/*/f")) == ["checkpoints", "logs", "model"]
+
+
+def test_placeholders_are_replaced_in_every_attempt(ts):
+    script = "echo $ID >>{{output_dir}}/ids-$RANK; [ $TRAINSPEC_RESTART_COUNT = 1 ] && exit; [ $RANK = 0 ] || exit 1; sleep 600"
+    ts(*RUN, *on_volume(ts), "--nodes", "2", "--retries", "1", "--env", "ID={{job_id}}", "--", "sh", "-c", script)
+    assert (ts.folder / "out/ids-1").read_text().split() == [ts.json("list", "--json")[0]["id"]] * 2
+
+
+def then_evicted(first, second):
+    script = f"[ -e up ] && exec {second}; {first}; touch up; exec sleep 600"
+    return ["--", "sh", "-c", script]
+
+
+def steps_of(ts, job, name):
+    return [one["step"] for one in ts.json("metrics", job, "--json") if one["name"] == name]
+
+
+# The second pod resumes from step 1000.
+REPORTS = then_evicted(f"{REPORTING} 1000", f"{REPORTING} 1200")
+
+
+def test_the_values_that_a_detached_pod_reported_before_its_eviction_arrive(ts):
+    job = detach(ts, *on_volume(ts), *REPORTS)
+    evict(running_pod(ts))
+    assert outcome_unfollowed(ts, job) == ("succeeded", None)
+    assert steps_of(ts, job, "loss") == list(range(1, 1201)) and "@trainspec" not in ts("logs", job).out
+
+
+def test_a_follower_gets_each_value_of_an_evicted_pod_once(ts):
+    job = detach(ts, *on_volume(ts), "--retries", "1", *REPORTS)
+    follower = ts.start("metrics", job, "--follow", "--json")
+    assert any(b'"loss"' in line for line in follower.stdout)
+    evict(running_pod(ts))
+    assert follower.stdout.read().count(b'"loss"') == 1199 and steps_of(ts, job, "loss") == list(range(1, 1201))
+
+
+def test_hypertunes_reports_of_an_evicted_pod_arrive(ts):
+    report = f"{sys.executable} {ROOT}/tests/programs/hypertune_like.py"
+    job = detach(ts, *on_volume(ts), *then_evicted(f"{report} 3 0", f"{report} 2 0"))
+    evict(running_pod(ts))
+    assert outcome_unfollowed(ts, job) == ("succeeded", None)
+    assert steps_of(ts, job, "score") == [0, 1, 2, 0, 1] and ts("logs", job).out == ""
