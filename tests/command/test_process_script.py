@@ -20,7 +20,8 @@ def start(request, ts):
         container = ts.json(*words)["jobSpec"]["workerPoolSpecs"][1]["containerSpec"]
         cluster = {"workerpool0": ["chief-host:2222"], "workerpool1": ["a:2222", "b:2222", "c:2222"]}
         spec = {"task": {"type": "workerpool1", "index": 1}, "job": '{"index": 9}', "cluster": cluster}
-        assert container["command"][0] == "sh" and "$$" not in container["command"][2]
+        command = container["command"][4:]  # The entry script comes first, and has its own tests.
+        assert command[0] == "sh" and "$$" not in command[2]
         env = {
             **ts.env,
             "CLUSTER_SPEC": json.dumps(spec, indent=1 if "bash" in shell else None),
@@ -28,7 +29,7 @@ def start(request, ts):
             **variables,
         }
         return subprocess.Popen(
-            shell + container["command"][1:],
+            shell + command[1:],
             env=env,
             cwd=ts.folder,
             stdout=subprocess.PIPE,
@@ -81,6 +82,14 @@ def test_the_first_failure_stops_the_others_and_is_the_exit_status(ts, start):
 def test_a_process_that_is_slower_than_the_others_is_waited_for(start):
     process = start(["--nproc-per-node", "2"], "sh", "-c", "[ $LOCAL_RANK = 0 ] || { sleep 1.5; echo late; }")
     assert printed(process) == ["late"]
+
+
+def test_an_exit_with_0_after_sigterm_is_no_success(ts, start):
+    script = "trap 'exit 0' TERM; echo ready; while :; do sleep 0.1; done"
+    process = start(["--nproc-per-node", "2"], "sh", "-c", script)
+    assert [process.stdout.readline() for _ in range(2)] == ["ready\n"] * 2
+    process.send_signal(signal.SIGTERM)
+    assert process.wait(60) == 143
 
 
 def test_sigterm_reaches_every_process_and_they_get_time_to_save(start):

@@ -153,10 +153,41 @@ def test_nothing_is_left_when_the_launcher_or_the_supervisor_is_killed(ts, victi
     ts("wait", ts.json("list", "--json")[0]["id"], status=1)
 
 
-def test_vertex_ai_ends_with_its_chief_and_retries_only_some_exit_statuses(ts):
-    flags = [*READY, "--nodes", "2", "--grace", "1s", "--", "sh", "-c"]
-    error = ts(*rehearse("vertex", *flags, "trap exit TERM; [ $RANK = 0 ] || { sleep 600 & wait; }")).err
-    assert "succeeded: worker-0 had to be stopped" in error
+@both
+def test_a_worker_that_is_still_saving_and_an_evaluator_are_waited_for(ts, platform):
+    cpu = {"machine": "n1-standard-4"}
+    job = ts.job_file({"chief": cpu, "workers": cpu, "evaluator": cpu}, image="localhost/base:1")
+    script = "[ $RANK = 0 ] || { sleep 9; echo saved; }"
+    result = ts("run", job, "--on", platform, "--rehearse", "--grace", "1s", "--", "sh", "-c", script)
+    assert by_replica(result.out) == {"worker-0": ["saved"], "evaluator-0": ["saved"]}
+    assert result.err.endswith(" succeeded\n")
+
+
+def test_a_rehearsal_for_vertex_ai_that_cuts_a_rank_short_fails(ts):
+    script = ["sh", "-c", "trap exit TERM; [ $RANK = 0 ] || { sleep 600 & wait; }"]
+    words = rehearse("vertex", *READY, "--nodes", "2")
+    # Behind env, nothing shows that the image has a shell, so the chief does not wait.
+    assert "failed: worker-0 had to be stopped" in ts(*words, "--", "env", *script, status=1).err
+    late = ts(*words, "--wait-for-ranks", "2s", "--", "env", *script, status=1)
+    assert "worker-0 had to be stopped 2s after the chief had finished" in late.out
+    assert "succeeded: worker-0 had to be stopped" in ts(*words, "--wait-for-ranks", "0s", "--", *script).err
+
+
+@pytest.mark.parametrize(
+    "platform, flags",
+    [
+        ("vertex", "--output-dir gs://bucket/run --mount gs://bucket=store"),
+        ("kubernetes", "--output-dir /mnt/run --volume claim=/mnt --mount claim=store"),
+    ],
+)
+def test_a_trainer_can_write_below_the_output_placeholder(ts, platform, flags):
+    ts.write({"store/keep": ""})
+    script = "echo $ID >{{output_dir}}/id"
+    ts(*rehearse(platform, *READY, *flags.split(), "--env", "ID={{job_id}}", "--", "sh", "-c", script))
+    assert (ts.folder / "store/run/id").read_text() == ts.json("list", "--json")[0]["id"] + "\n"
+
+
+def test_vertex_ai_retries_only_some_exit_statuses(ts):
     assert (
         "failed (attempt 4): chief-0 exited with status 134"
         in ts(*rehearse("vertex", *READY, "--", "sh", "-c", "exit 134"), status=1).err

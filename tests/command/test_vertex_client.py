@@ -13,7 +13,9 @@ from fake_replies import Refusal, faults, moment
 from harness import BUILD, Command, eventually
 
 JOB = ["--machine", "n1-standard-4", "--image", "example.com/trainer:1"]
-RUN = ["run", "--on", "vertex", "--project", "my-project", *JOB]
+RUN_WITH_OUTPUT = ["run", "--on", "vertex", "--project", "my-project", *JOB]
+RUN = [*RUN_WITH_OUTPUT, "--no-output"]
+BUCKET = "trainspec-my-project-us-central1"
 CONSOLE = "https://console.cloud.google.com/ai/platform/locations/us-central1/training/700?project=my-project"
 
 
@@ -212,6 +214,7 @@ def test_200_seeded_runs_from_source_with_faults_double_no_job_and_lose_no_line(
         result = ts(*words)
         google.close()
         assert (len(google.jobs), len(google.build.builds), google.complaints) == (1, 1, []), seed
+        assert len(google.made_buckets) == 1, seed
         assert [stored["bytes"] for stored in google.storage.objects.values()] == [settings], seed
         assert result.out == "".join(f"[chief-0] {line}\n" for line in lines), seed
         assert "secret-" not in result.out + result.err + ts.stored() + json.dumps(google.jobs), seed
@@ -238,6 +241,7 @@ def test_defect_17_a_program_packs_itself_and_calls_nothing_but_the_services(ts,
         "list",
         "manifest",
         "objects",
+        "buckets",
         "builds",
         "entries",
         "create",
@@ -326,6 +330,7 @@ def test_one_list_tells_of_all_jobs(ts, google):
             },
             "out_of_memory",
         ),
+        ({"code": 3, "message": "The replica workerpool0-0 exited with a non-zero status of 124."}, "time_limit"),
         ({"code": 8, "message": "Resources are insufficient in region: us-central1."}, "no_capacity"),
         ({"code": 13, "message": "Internal error occurred for the current attempt."}, None),
     ],
@@ -334,3 +339,57 @@ def test_an_ending_has_a_cause(ts, google, error, cause):
     job = ts(*RUN, "--detach").out.strip()
     google.jobs[0].update(state="JOB_STATE_FAILED", endTime=moment(9), error=error)
     assert ts.json("status", "--json", job)["cause"] == cause
+
+
+def output_of(job):
+    return job["jobSpec"]["baseOutputDirectory"]["outputUriPrefix"]
+
+
+def test_each_job_without_an_output_dir_gets_its_own_folder_in_a_private_default_bucket(ts, google):
+    first, second = (ts(*RUN_WITH_OUTPUT, "--detach", "--name", "same") for _ in range(2))
+    assert f"making the bucket gs://{BUCKET}" in first.err and "making" not in second.err
+    access = {"uniformBucketLevelAccess": {"enabled": True}, "publicAccessPrevention": "enforced"}
+    assert google.made_buckets == [{"name": BUCKET, "location": "us-central1", "iamConfiguration": access}]
+    for result, job in zip([first, second], google.jobs):
+        assert output_of(job).startswith(f"gs://{BUCKET}/{result.out.strip()}-") and output_of(job) in result.err
+
+
+def test_fetch_metrics_and_resume_find_the_default_folder(ts, google):
+    job = ts(*RUN_WITH_OUTPUT, "--detach", "--", "python", "t.py", "{{output_dir}}", "{{job_id}}").out.strip()
+    ts("wait", job)
+    folder = output_of(google.jobs[0]).removeprefix(f"gs://{BUCKET}/")
+    container = google.jobs[0]["jobSpec"]["workerPoolSpecs"][0]["containerSpec"]
+    assert container["command"][-2:] == [f"/gcs/{BUCKET}/{folder}", job]
+    (reports,) = [one["value"] for one in container["env"] if one["name"] == "CLOUD_ML_HP_METRIC_FILE"]
+    report = {"score": "0.5", "global_step": "3", "timestamp": time.time()}
+    google.buckets[BUCKET].store(reports.removeprefix(f"/gcs/{BUCKET}/"), json.dumps(report).encode())
+    google.buckets[BUCKET].store(f"{folder}/model/weights", b"trained")
+    ts("fetch", job, "fetched")
+    assert (ts.folder / "fetched/model/weights").read_text() == "trained"
+    assert [(one["step"], one["value"]) for one in ts.json("metrics", job, "--json")] == [(3, 0.5)]
+    ts("rerun", job, "--resume", "--detach")
+    ts("rerun", job, "--detach")
+    assert output_of(google.jobs[0]) == output_of(google.jobs[1]) != output_of(google.jobs[2])
+
+
+def test_a_default_bucket_that_another_project_owns_is_refused(ts, google):
+    google.foreign_buckets.add(BUCKET)
+    google.buckets[BUCKET + "-2"] = None
+    assert "it belongs to another project" in ts(*RUN_WITH_OUTPUT, status=1).err
+    google.fault = lambda method: 403 if method == "buckets.list" else None
+    assert "roles/storage.admin" in ts(*RUN_WITH_OUTPUT, status=1).err
+    assert google.jobs == [] == ts.json("list", "--json")
+
+
+def test_a_bucket_whose_making_was_not_answered_is_still_the_projects(ts, google):
+    google.fault = faults(buckets_insert=["lost"])
+    ts(*RUN_WITH_OUTPUT, "--detach")
+    assert (google.count("buckets.insert"), len(google.jobs)) == (2, 1)
+
+
+def test_a_job_with_its_own_output_or_none_needs_no_default_bucket(ts, google):
+    overlay = '{"jobSpec": {"baseOutputDirectory": {"outputUriPrefix": "gs://my-bucket/b"}}}'
+    for flags in (["--no-output"], ["--output-dir", "gs://my-bucket/a"], ["--overlay", overlay]):
+        ts(*RUN_WITH_OUTPUT, "--detach", *flags)
+    assert google.count("buckets.list") == 0 and "baseOutputDirectory" not in google.jobs[0]["jobSpec"]
+    assert [output_of(job) for job in google.jobs[1:]] == ["gs://my-bucket/a", "gs://my-bucket/b"]

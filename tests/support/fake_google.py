@@ -46,6 +46,8 @@ class FakeGoogle:
         self.tokens, self.issued, self.pages, self.steps = {"secret-ready"}, 0, {}, collections.Counter()
         self.lock = threading.Lock()
         self.storage, self.build = FakeStorage(), FakeBuild(self)
+        # The project's buckets, the requests that made some of them, and the names that other projects have taken.
+        self.buckets, self.made_buckets, self.foreign_buckets = {"my-bucket": self.storage}, [], set()
         self.secrets, self.project = {}, FakeProject()
         self.full_regions = set()  # These refuse every job for lack of quota.
         fake = self
@@ -159,7 +161,7 @@ class FakeGoogle:
     def route(self, verb, path, query, headers, body):
         """The method's name, and a function of the fault that serves the call."""
         if verb == "PUT":
-            return "objects.put", lambda fault: self.storage.put(query, headers, body, fault)
+            return "objects.put", lambda fault: self.buckets[path.split("/")[5]].put(query, headers, body, fault)
         if verb == "HEAD":
             return "manifest", lambda fault: self.build.manifest(path, headers)
         if path.endswith(":access"):
@@ -187,9 +189,12 @@ class FakeGoogle:
 
         def serve(fault):
             last = urllib.parse.unquote(path.split("/")[-1].split(":")[0])
-            if api == "storage.v1":
-                assert "/b/my-bucket/" in path
-                answer = getattr(self.storage, name.split(".")[1])(last, query, headers, request, fault)
+            if name.startswith("buckets."):
+                assert query["project"] == "my-project"
+                answer = getattr(self, name.replace(".", "_"))(query, request)
+            elif api == "storage.v1":
+                bucket = self.buckets[path.split("/b/")[1].split("/")[0]]
+                answer = getattr(bucket, name.split(".")[1])(last, query, headers, request, fault)
             elif api == "cloudbuild.v1":
                 answer = getattr(self.build, name.split(".")[1])(last, request or query)
             else:
@@ -205,6 +210,20 @@ class FakeGoogle:
         raise Refusal(
             429, "The following quota metrics exceed quota limits: aiplatform.googleapis.com/custom_model_training_cpus"
         )
+
+    def buckets_list(self, query, _request):
+        names = [name for name in self.buckets if name.startswith(query.get("prefix", ""))]
+        return {"items": [{"name": name, "projectNumber": "123"} for name in names]} if names else {}
+
+    def buckets_insert(self, _query, request):
+        name = request["name"]
+        assert re.fullmatch(r"[a-z0-9][a-z0-9_-]{1,61}[a-z0-9]", name) and "google" not in name
+        if name in self.buckets or name in self.foreign_buckets:
+            raise Refusal(409, "The requested bucket name is not available.")
+        self.buckets[name] = FakeStorage(name)
+        self.buckets[name].host = self.host
+        self.made_buckets.append(request)
+        return {**request, "projectNumber": "123"}
 
     def access(self, path):
         if (value := self.secrets.get(path.removeprefix("/v1/").removesuffix(":access"))) is None:

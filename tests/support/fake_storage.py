@@ -1,4 +1,4 @@
-"""The bucket my-bucket, with resumable uploads as Google documents them."""
+"""A bucket, with resumable uploads as Google documents them."""
 
 import base64
 import re
@@ -18,7 +18,8 @@ def checksum(data):
 class FakeStorage:
     """Its own faults are "cut" (the connection breaks after half the bytes), "short" (only half are kept) and "flip"."""
 
-    def __init__(self):
+    def __init__(self, bucket="my-bucket"):
+        self.bucket = bucket
         self.objects, self.sessions, self.generation, self.received, self.host = {}, {}, 0, 0, None
 
     def store(self, name, data):
@@ -31,7 +32,7 @@ class FakeStorage:
             raise Refusal(404, "No such object")
         data, generation = self.objects[name]["bytes"], self.objects[name]["generation"]
         return {
-            "bucket": "my-bucket",
+            "bucket": self.bucket,
             "name": name,
             "generation": generation,
             "size": str(len(data)),
@@ -65,7 +66,7 @@ class FakeStorage:
         key = f"secret-session-{len(self.sessions)}"
         size = int(headers["X-Upload-Content-Length"])
         self.sessions[key] = {**query, **request, "size": size, "data": bytearray()}
-        return Raw(200, {"Location": f"http://{self.host}/upload/storage/v1/b/my-bucket/o?upload_id={key}"})
+        return Raw(200, {"Location": f"http://{self.host}/upload/storage/v1/b/{self.bucket}/o?upload_id={key}"})
 
     def put(self, query, headers, body, fault):
         session = self.sessions[query["upload_id"]]

@@ -12,10 +12,12 @@
 #include <fmt/format.h>
 
 #include <trainspec/platform/backend.hpp>
+#include <trainspec/platform/submit.hpp>
 #include <trainspec/platform/vertex/attachments.hpp>
 #include <trainspec/platform/vertex/render.hpp>
 #include <trainspec/platform/vertex/replies.hpp>
 #include <trainspec/platform/vertex/service.hpp>
+#include <trainspec/providers/google/buckets.hpp>
 #include <trainspec/providers/google/logging.hpp>
 #include <trainspec/providers/google/project.hpp>
 
@@ -40,12 +42,15 @@ public:
 
     Send stage(PendingJob& pending) override {
         const Monitor& monitor = pending.options.monitor;
-        const Json body = request(pending.job, pending.settings,
-                                  {pending.image, upload_attachments(pending.settings, {credentials_, monitor})});
-        monitor.check();
         Json& details = pending.record.details;
         // Ids are unique only within one state folder.
         details.emplace("tag", fmt::format("{}-{:08x}", pending.record.id, std::random_device{}()));
+        if (takes_default_bucket(pending.settings)) use_default_bucket(pending);
+        const Json body =
+            request(pending.job, pending.settings,
+                    {pending.image, upload_attachments(pending.settings, {credentials_, monitor})}, pending.record.id);
+        monitor.check();
+        if (const std::string output = output_uri(pending.settings); !output.empty()) details["output_dir"] = output;
         if (cost_cap.time_limit(pending.job, pending.settings) != pending.settings.timeout) details["capped"] = true;
         if (body.contains("studySpec")) details["tuning"] = true;
         return [this, body, &monitor](Record& record) {
@@ -124,6 +129,23 @@ public:
     }
 
 private:
+    /// The folder is named after the tag, so that no job resumes from the checkpoints of another with the same id.
+    void use_default_bucket(PendingJob& pending) const {
+        Record& record = pending.record;
+        Settings& settings = pending.settings;
+        const Monitor& monitor = pending.options.monitor;
+        const std::string project = detail_of(record, "project");
+        const std::string region = detail_of(record, "region");
+        const std::string bucket = default_bucket(project, region);
+        google::ensure_bucket({credentials_, monitor}, bucket, project, region);
+        settings.output_dir = fmt::format("gs://{}/{}", bucket, detail_of(record, "tag"));
+        monitor.tell("its outputs go to " + settings.output_dir);
+        const std::string reports = hypertune_file_for(backend_of(on::vertex.name), settings, record.id);
+        if (reports.empty()) return;
+        record.origin["variables"][hypertune_variable] = reports;
+        settings.env.push_back({hypertune_variable, reports});
+    }
+
     static std::string detail_of(const Record& record, const char* key) {
         return JsonReader{record.details, "details"}.get<std::string>(key, "");
     }

@@ -31,7 +31,9 @@ inline void list_unmodelled(const JobDocument& job, Diagnostics& found) {
     const std::string spec = job.document.has("/trialJobSpec") ? "/trialJobSpec"
                              : job.document.has("/jobSpec")    ? "/jobSpec"
                                                                : "";
-    for (const Json& step : Json::diff(unchecked_request(job.draft), job.request)) {
+    Json wanted = job.request;
+    for_each_program(wanted["jobSpec"], [](Json& program, std::size_t /*position*/) { remove_entry_script(program); });
+    for (const Json& step : Json::diff(unchecked_request(job.draft), wanted)) {
         std::string pointer = text_at(step, "/path");
         if (pointer.starts_with("/jobSpec/")) pointer.replace(0, std::string_view{"/jobSpec"}.size(), spec);
         if (pointer.ends_with("/-")) pointer.erase(pointer.size() - 2);

@@ -46,11 +46,13 @@ inline std::string unquote_value(std::string_view quoted) {
 /// job's.
 inline constexpr const char* added_variables = "TRAINSPEC_ADDED_VARIABLES";
 
-/// Google documents only CLUSTER_SPEC, so the script takes the replica's index and the chief's address from there.
-inline constexpr const char* read_cluster_spec =
+/// Google documents only CLUSTER_SPEC, so a script takes the replica's index and the chief's address from there.
+inline constexpr const char* read_replica_index =
     R"sh(trainspec_index=${CLUSTER_SPEC#*\"task\"}; trainspec_index=${trainspec_index#*\"index\"*:}
 trainspec_index=${trainspec_index%%[!0-9 ]*}
-trainspec_chief=${CLUSTER_SPEC#*\"cluster\"*\"workerpool0\"*\"}; trainspec_chief=${trainspec_chief%%\"*}
+)sh";
+inline constexpr const char* read_chiefs_address =
+    R"sh(trainspec_chief=${CLUSTER_SPEC#*\"cluster\"*\"workerpool0\"*\"}; trainspec_chief=${trainspec_chief%%\"*}
 export MASTER_ADDR="${MASTER_ADDR:-${trainspec_chief%:*}}" MASTER_PORT="${MASTER_PORT:-${trainspec_chief##*:}}"
 )sh";
 
@@ -71,7 +73,7 @@ inline std::vector<std::string> starter_for(const Checked& shape, const Settings
     const Hardware hardware = shape.hardware(role);
     return process_starter(settings, variables, hardware.accelerator,
                            hardware.chips == 0 ? hardware.accelerator_count : 0,
-                           running_replicas(shape) == 1 ? "" : read_cluster_spec);
+                           running_replicas(shape) == 1 ? "" : std::string{read_replica_index} + read_chiefs_address);
 }
 
 /// The variables that Vertex AI does not set by itself, unless a script sets them.

@@ -170,6 +170,10 @@ private:
         Settings own;
         own.image = options_.image(program + (is_package ? "/executorImageUri" : "/imageUri"), has_gpus);
         own.command = file().words(program + "/command");
+        if (is_entry_script(file().at(program + "/command")) && own.command.size() > entry_words) {
+            if (const auto wait = asked_wait(own.command); wait && is_first) options_.add(wait_for_ranks(*wait));
+            own.command.erase(own.command.begin(), own.command.begin() + entry_words);
+        }
         own.args = file().words(program + "/args");
         own.env = read_variables(program + "/env");
         options_.check_packages(program + "/packageUris");

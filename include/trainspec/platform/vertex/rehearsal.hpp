@@ -27,7 +27,9 @@ public:
             mounts_.push_back(
                 {images::working_folder(asked.settings) / asked.settings.attach[i], staged.attached[i], true});
         }
-        spec_ = request(asked.job, asked.settings, staged).value("jobSpec", Json{});
+        Settings settings = asked.settings;
+        if (takes_default_bucket(settings)) settings.output_dir = "gs://default-bucket/" + asked.id;
+        spec_ = request(asked.job, settings, staged, asked.id).value("jobSpec", Json{});
         if (spec_.is_null() || !asked.settings[option::python_packages].empty()) {
             throw InvalidSpec{
                 "[rehearsal] only Vertex AI itself can run a tuning job or install python_packages; rehearse a job "
@@ -43,7 +45,7 @@ public:
         }
         const auto limit = parse_duration(text_at(spec_, "/scheduling/timeout"));
         return {.containers = [containers](int /*attempt*/) { return containers; },
-                .ending = {std::chrono::seconds{0}, replicas(Role::parameter_server) == 0},
+                .ending = ending(),
                 .retry = {spec_.value("/scheduling/disableRetries"_json_pointer, false) ? 0 : 3, {6, 11, 134, 139}},
                 .timeout = limit ? std::optional{std::chrono::ceil<std::chrono::seconds>(*limit)} : std::nullopt,
                 .stop_grace = std::chrono::seconds{5}};
@@ -51,6 +53,15 @@ public:
 
 private:
     static constexpr int port = 2222;
+
+    /// Any waiting is the entry script's, so this only leaves time for containers that exit together to be reaped.
+    [[nodiscard]] Ending ending() const {
+        Ending ending = Ending::of(asked_.job.cluster(), asked_.settings);
+        const bool chief_waits =
+            is_entry_script(pool(Role::chief).value("/containerSpec/command"_json_pointer, Json{}));
+        if (ending.wait.count() != 0) ending.wait = chief_waits ? Ending::linger : std::chrono::seconds{2};
+        return ending;
+    }
 
     /// Vertex AI mounts every bucket under /gcs. A dataset that also has a path is found at its URI.
     void mount_buckets() {

@@ -8,6 +8,7 @@
 
 #include <trainspec/detail/json.hpp>
 #include <trainspec/format/overlay.hpp>
+#include <trainspec/platform/vertex/entry.hpp>
 #include <trainspec/platform/vertex/processes.hpp>
 #include <trainspec/platform/vertex/rules.hpp>
 #include <trainspec/providers/google/fields.hpp>
@@ -149,7 +150,29 @@ inline Json scheduling(const Job& job, const Settings& settings) {
     return spec;
 }
 
-/// The request without the variables that trainspec adds.
+inline void replace_placeholders(Json& program, const std::string& output, const std::string& job_id) {
+    std::vector<Json*> words;
+    for (const char* key : {"command", "args"}) {
+        if (!program.contains(key) || !program[key].is_array()) continue;
+        for (Json& word : program[key]) words.push_back(&word);
+    }
+    std::erase_if(words, [](const Json* word) { return !word->is_string(); });
+    const Substitution in_words{output, job_id};
+    std::vector<std::string> argv;
+    argv.reserve(words.size());
+    for (const Json* word : words) argv.push_back(word->get<std::string>());
+    in_words.refuse_code_for_a_shell(argv);
+    for (std::size_t i = 0; i != words.size(); ++i) *words[i] = in_words(argv[i]).known();
+
+    if (!program.contains("env") || !program["env"].is_array()) return;
+    const Substitution in_values{quote_value(output), quote_value(job_id)};
+    for (Json& variable : program["env"]) {
+        if (const std::string value = text_at(variable, "/value"); !value.empty())
+            variable["value"] = in_values(value).known();
+    }
+}
+
+/// The request with its placeholders, and without the entry scripts and the variables that trainspec adds.
 inline Json plain_request(const Job& job, const Settings& settings, const StagedFiles& staged) {
     const Checked shape = CheckedAccess::make(job.cluster(), site_for(job, settings, sites::vertex));
 
@@ -176,11 +199,17 @@ inline Json plain_request(const Job& job, const Settings& settings, const Staged
     return body;
 }
 
-inline Json request(const Job& job, const Settings& settings, const StagedFiles& staged) {
+/// Overlays are laid first, since each pool of a job file may have its own command.
+inline Json request(const Job& job, const Settings& settings, const StagedFiles& staged, const std::string& job_id) {
     Json body = plain_request(job, settings, staged);
     const auto spec = body.find(body.contains("studySpec") ? "trialJobSpec" : "jobSpec");
-    if (spec == body.end() || (settings[option::vertex_variables_only] && !settings.nproc_per_node)) return body;
+    if (spec == body.end()) return body;
     const Checked shape = CheckedAccess::make(job.cluster(), site_for(job, settings, sites::vertex));
+    const std::string output = mounted_output(settings);
+    for_each_program(*spec,
+                     [&](Json& program, std::size_t /*position*/) { replace_placeholders(program, output, job_id); });
+    EntryScripts{shape, settings, *spec}.add();
+    if (settings[option::vertex_variables_only] && !settings.nproc_per_node) return body;
     for_each_program(*spec, [&](Json& program, std::size_t position) {
         if (position >= std::size(running_roles) || shape.replicas(running_roles[position]) == 0) return;
         add_missing_variables(program, missing_variables(shape, settings, running_roles[position]));
@@ -196,7 +225,12 @@ namespace render {
 [[nodiscard]] inline nlohmann::json vertex(const Job& job) {
     const detail::Settings settings = detail::settings_of(job);
     detail::throw_errors(detail::vertex::check(job, settings));
-    return detail::vertex::request(job, settings, detail::vertex::StagedFiles::placeholders(settings));
+    detail::Problems found;
+    detail::rules::placeholders_have_values(settings, detail::vertex::mounted_output(settings),
+                                            "only run chooses Vertex AI's default bucket; add output_dir", found);
+    detail::throw_errors(found);
+    return detail::vertex::request(job, settings, detail::vertex::StagedFiles::placeholders(settings),
+                                   settings.name_or_default());
 }
 
 }  // namespace render

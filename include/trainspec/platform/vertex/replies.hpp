@@ -7,6 +7,7 @@
 
 #include <trainspec/detail/split.hpp>
 #include <trainspec/detail/timestamps.hpp>
+#include <trainspec/platform/exit_barrier.hpp>
 #include <trainspec/platform/status.hpp>
 #include <trainspec/platform/vertex/rules.hpp>
 #include <trainspec/spec/role.hpp>
@@ -33,6 +34,7 @@ inline Cause cause_of(const Json& job) {
     if (holds_any(message, {"out-of-memory", "out of memory", "low on memory", "low memory"}))
         return Cause::out_of_memory;
     if (holds_any(message, {"preempt"})) return Cause::preempted;
+    if (holds_any(message, {"non-zero status of " + std::to_string(late_worker_status)})) return Cause::time_limit;
     if (holds_any(message, {"exited with"})) return Cause::user_code;
     const bool lacks_machines =
         job.value("/error/code"_json_pointer, Json{}) == 8 || holds_any(message, {"resources are insufficient"});

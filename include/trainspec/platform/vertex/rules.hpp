@@ -9,6 +9,7 @@
 #include <trainspec/detail/durations.hpp>
 #include <trainspec/format/overlay.hpp>
 #include <trainspec/platform/cost_cap.hpp>
+#include <trainspec/platform/vertex/output.hpp>
 #include <trainspec/providers/google/rules.hpp>
 #include <trainspec/providers/google/schemes.hpp>
 #include <trainspec/workspace/image/rules.hpp>
@@ -153,6 +154,15 @@ inline void secrets_have_an_account(const Settings& settings, Problems& found) {
     }
 }
 
+/// Only an entry script can keep the chief waiting.
+inline void chief_can_wait(const Settings& settings, Problems& found) {
+    const bool has_command = !settings.command.empty() && settings[option::python_packages].empty();
+    if (has_command || settings[option::wait_for_ranks] <= std::chrono::seconds{0}) return;
+    found.warning("option-ignored",
+                  "Vertex AI ends the job with its chief, and wait_for_ranks needs a command to start from a shell; "
+                  "add command(...), without python_packages");
+}
+
 inline Problems check(const Job& job, const Settings& settings) {
     Problems found = rules::check_for_google(job, settings, sites::vertex);
     variables_suit_vertex(settings, found);
@@ -168,7 +178,9 @@ inline Problems check(const Job& job, const Settings& settings) {
     timeout_suits_the_capacity(settings, job.cluster().cluster().capacity(), found);
     integrations_have_their_needs(settings, found);
     labels_leave_room(settings, found);
+    chief_can_wait(settings, found);
     rules::overlays_are_objects(settings, on::vertex, found);
+    if (found.ok()) placeholders_suit_vertex(settings, found);
     if (found.ok()) cost_cap.check(job, settings, found);
     return found;
 }

@@ -21,6 +21,7 @@ namespace detail::google {
 /// The role that a call to this URL needs.
 inline std::string role_for(const std::string& url) {
     constexpr std::pair<const char*, const char*> roles_by_path[] = {
+        {"/storage/v1/b?", "roles/storage.admin on the project"},
         {"/storage/v1/", "roles/storage.objectUser on the bucket"},
         {"/manifests/", "roles/artifactregistry.reader"},
         {"/secrets/", "roles/secretmanager.secretAccessor on the secret"},
