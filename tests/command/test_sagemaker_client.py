@@ -154,3 +154,39 @@ def test_a_fit_goes_through_s3_and_comes_back_trained(ts, aws):
     ts.program = BUILD / "tests/fitting"
     assert ts("sagemaker", "s3://my-bucket/fit", IMAGE, ROLE).out.split("\n")[1] == "model data0#11 data1#12 data2#13"
     assert [job.request["CheckpointConfig"]["S3Uri"] for job in aws.jobs.values()] == ["s3://my-bucket/fit"]
+
+
+def test_a_trainer_that_exits_with_0_on_sigterm_has_been_interrupted(ts, aws):
+    script = "trap 'exit 0' TERM; echo up; while :; do sleep 0.1; done"
+    launcher = ts.start(*RUN, "--json", "--", "sh", "-c", script)
+    assert b"up" in launcher.stdout.readline()
+    (job,) = aws.jobs.values()
+    job.processes[0].terminate()
+    ended = json.loads(launcher.communicate(timeout=60)[0].splitlines()[-1])
+    assert (ended["state"], ended["cause"]) == ("failed", "preempted")
+
+
+def with_evaluator(ts, script, *flags, status=0, **roles):
+    cpu = {"machine": "ml.m5.xlarge"}
+    job = ts.job_file({name: cpu for name in ("chief", "evaluator", *roles)}, "sagemaker", image=IMAGE, role=ROLE)
+    ts.env["TRAINSPEC_POLL_INTERVAL"] = "100ms"
+    return ts("run", job, "--on", "sagemaker", *flags, "--", "sh", "-c", f"[ $RANK = 0 ] || {script}", status=status)
+
+
+def test_an_evaluator_gets_the_wait_for_ranks(ts, aws):
+    assert with_evaluator(ts, "{ sleep 9; echo scored; }", "--grace", "1s").out == "[evaluator-0] scored\n"
+    assert "evaluator-0 exited with status 3" in with_evaluator(ts, "{ sleep 2; exit 3; }", status=1).err
+
+
+def test_an_endless_evaluator_and_workers_beside_parameter_servers_are_stopped_and_named(ts, aws):
+    said = "[{0}] trainspec: {0} had to be stopped after the chief had finished"
+    assert said.format("evaluator-0") in with_evaluator(ts, "exec sleep 600", "--wait-for-ranks", "1s").out
+    script = "[ $RANK = 3 ] || exec sleep 600"
+    out = with_evaluator(ts, script, workers=1, parameter_servers=1).out
+    assert said.format("worker-0") in out and out.count("had to be stopped") == 1
+
+
+def test_what_is_written_below_the_output_placeholder_is_fetched(ts, aws):
+    job = outcome(ts, "--env", "ID={{job_id}}", "--", "sh", "-c", "echo $ID >{{output_dir}}/id", status=0)["id"]
+    ts("fetch", job, "fetched")
+    assert (ts.folder / "fetched/checkpoints/id").read_text() == job + "\n"

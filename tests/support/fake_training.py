@@ -99,7 +99,8 @@ class TrainingJob:
         own = {name: value.replace("/opt/ml", str(base)) for name, value in self.request.get("Environment", {}).items()}
         program = self.request["AlgorithmSpecification"]
         process = subprocess.Popen(
-            program["ContainerEntrypoint"] + program.get("ContainerArguments", []),
+            program["ContainerEntrypoint"]
+            + [word.replace("/opt/ml", str(base)) for word in program.get("ContainerArguments", [])],
             cwd=self.fake.ts.folder,
             env={**self.fake.ts.env, **own, "TRAINING_JOB_NAME": self.name, "SAGEMAKER_BASE_DIR": str(base)},
             stdin=subprocess.DEVNULL,

@@ -28,7 +28,7 @@ inline constexpr Backend backend{
     .with_folder = [](const Job& job,
                       const std::string& folder) { return job.with(trainspec::aws::checkpoint_uri(runtime(folder))); },
     .metrics = MetricRoute::checkpoints,
-    .metric_file = "/opt/ml/checkpoints",
+    .metric_file = checkpoint_folder,
     .format = &file_format,
     .survey = survey,
     .inquire = inquire,

@@ -51,7 +51,8 @@ public:
         std::random_device random;
         details.emplace("job_name",
                         fmt::format("{}-{:08x}{:04x}", job_name_for(settings.name, 50), random(), random() % 0x10000));
-        const Json body = request(pending.job, settings, text_at(details, "/job_name"), pending.image);
+        const Json body =
+            request(pending.job, settings, {pending.record.id, text_at(details, "/job_name"), pending.image});
         if (const std::string bucket = default_bucket(pending.job, settings);
             text_at(body, "/OutputDataConfig/S3OutputPath") == "s3://" + bucket) {
             aws::Buckets{session_, monitor, settings.region}.make_sure_of(

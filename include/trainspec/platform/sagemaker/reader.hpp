@@ -138,8 +138,12 @@ inline Draft fit(const JobDocument& job, const Draft& changed, Platform target, 
     const Settings before = settings_of(job.draft);
     const Settings after = settings_of(changed);
     const bool has_script = job.document.text("/AlgorithmSpecification/ContainerEntrypoint/2") == script_loader;
-    const bool rewrites = before.argv() != after.argv() || after.processes() != 1 || !after.secrets.empty() ||
-                          (has_script && changed.cluster != job.draft.cluster);
+    const std::vector<std::string> words = after.argv();
+    const bool has_placeholder = std::any_of(words.begin(), words.end(), [](const std::string& word) {
+        return Substitution{"", ""}(word).known() != word;
+    });
+    const bool rewrites = before.argv() != words || has_placeholder || after.processes() != 1 ||
+                          !after.secrets.empty() || (has_script && changed.cluster != job.draft.cluster);
     if (has_script && (rewrites || target != on::sagemaker)) {
         found.warning(
             "not-carried", job.document.location("/AlgorithmSpecification/ContainerEntrypoint"),

@@ -20,7 +20,7 @@ namespace trainspec::detail::sagemaker {
 class RehearsalPlanner {
 public:
     explicit RehearsalPlanner(const RehearsalRequest& asked)
-        : asked_{asked}, request_(request(asked.job, asked.settings, job_name_for(asked.id), asked.image)) {
+        : asked_{asked}, request_(request(asked.job, asked.settings, {asked.id, job_name_for(asked.id), asked.image})) {
         const Json& resources = request_.at("ResourceConfig");
         const Json plain = {{"InstanceGroupName", "homogeneousCluster"},
                             {"InstanceType", text_at(resources, "/InstanceType")},

@@ -11,6 +11,7 @@
 #include <trainspec/detail/numbers.hpp>
 #include <trainspec/detail/split.hpp>
 #include <trainspec/detail/timestamps.hpp>
+#include <trainspec/platform/process_script.hpp>
 #include <trainspec/platform/status.hpp>
 
 // Reads SageMaker's descriptions of a job.
@@ -41,7 +42,8 @@ inline Status failure_of(std::string reason) {
         code = parse_number<int>(trimmed(std::string_view{reason}.substr(at + 13)));
         if (code && at > own.size()) reason.erase(at);
     }
-    return failed_by(Cause::user_code, std::string{trimmed(std::string_view{reason}.substr(own.size()))}, code);
+    return failed_by(code == interrupted_status ? Cause::preempted : Cause::user_code,
+                     std::string{trimmed(std::string_view{reason}.substr(own.size()))}, code);
 }
 
 /// A job that has run out of time is Stopped, just as a cancelled one is.

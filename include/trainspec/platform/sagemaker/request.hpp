@@ -13,12 +13,15 @@
 #include <trainspec/format/overlay.hpp>
 #include <trainspec/platform/cost_cap.hpp>
 #include <trainspec/platform/sagemaker/start_script.hpp>
+#include <trainspec/platform/substitution.hpp>
 #include <trainspec/providers/aws/options.hpp>
 #include <trainspec/providers/aws/sites.hpp>
 
 namespace trainspec::detail::sagemaker {
 
 inline constexpr CostCap cost_cap{sites::sagemaker, std::chrono::days{1}};
+
+inline constexpr const char* checkpoint_folder = "/opt/ml/checkpoints";
 
 /// A name of at most `longest` characters that SageMaker takes. One that had to be changed ends in a hash of the
 /// original, so that different names stay different.
@@ -141,20 +144,36 @@ inline Json plain_request(const Job& job, const Settings& settings, const std::s
         {"ResourceConfig", resource_config(shape, settings)},
         {"StoppingCondition", stopping_condition(job, settings)},
         {"OutputDataConfig", {{"S3OutputPath", output}, {"CompressionType", "NONE"}}},
-        {"CheckpointConfig", {{"S3Uri", checkpoints}, {"LocalPath", "/opt/ml/checkpoints"}}},
+        {"CheckpointConfig", {{"S3Uri", checkpoints}, {"LocalPath", checkpoint_folder}}},
         {"TensorBoardOutputConfig", {{"S3OutputPath", own + "/logs"}, {"LocalPath", "/opt/ml/output/tensorboard"}}}};
     if (shape.cluster().capacity() == Capacity::spot) body["EnableManagedSpotTraining"] = true;
     add_options(settings, body);
     return body;
 }
 
-/// The request as it is printed, or with the name and the image of one launch.
-inline Json request(const Job& job, const Settings& settings, const std::string& name = {},
-                    const std::string& image = {}) {
-    Json body = plain_request(job, settings, name.empty() ? job_name_for(settings.name_or_default()) : name,
-                              image.empty() ? images::image_or_repository(settings) : image);
+/// The folder that SageMaker synchronises with S3; empty if an overlay or a job file leaves it out.
+inline std::string synchronised_folder(const Settings& settings) {
+    const Json body = with_overlays({{"CheckpointConfig", Json::object()}}, settings, on::sagemaker);
+    if (!body.contains("CheckpointConfig")) return "";
+    const std::string own = text_at(body, "/CheckpointConfig/LocalPath");
+    return own.empty() ? checkpoint_folder : without_final_slash(own);
+}
+
+/// What tells one launch from another. A request that is only printed has none of it.
+struct LaunchNames {
+    std::string job_id = {};
+    std::string job_name = {};  ///< SageMaker's own name for the job.
+    std::string image = {};
+};
+
+inline Json request(const Job& job, const Settings& given, const LaunchNames& launch = {}) {
+    const std::string job_id = launch.job_id.empty() ? given.name_or_default() : launch.job_id;
+    const Settings settings = Substitution{synchronised_folder(given), job_id}.applied_to(given);
+    Json body = plain_request(job, settings,
+                              launch.job_name.empty() ? job_name_for(settings.name_or_default()) : launch.job_name,
+                              launch.image.empty() ? images::image_or_repository(settings) : launch.image);
     body = with_overlays(std::move(body), settings, on::sagemaker);
-    if (!name.empty()) body["TrainingJobName"] = name;
+    if (!launch.job_name.empty()) body["TrainingJobName"] = launch.job_name;
     return body;
 }
 

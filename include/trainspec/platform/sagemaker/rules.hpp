@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <trainspec/platform/placeholder_rules.hpp>
 #include <trainspec/platform/sagemaker/fields.hpp>
 #include <trainspec/platform/sagemaker/request.hpp>
 #include <trainspec/providers/aws/schemes.hpp>
@@ -66,7 +67,7 @@ inline void retries_are_sagemakers_own(const Settings& settings, Problems& found
 
 /// The job must have no other error.
 inline void request_is_within_limits(const Job& job, const Settings& settings, Problems& found) {
-    Document sent{request(job, settings)};
+    Document sent{request(job, settings, {.job_id = "id"})};
     if (const std::size_t words = sent.at("/AlgorithmSpecification/ContainerEntrypoint").size();
         words > 100 && !overlay_mentions(settings, on::sagemaker, "ContainerEntrypoint")) {
         return found.error("sagemaker-request",
@@ -95,6 +96,12 @@ inline Problems check(const Job& job, const Settings& settings) {
     retries_are_sagemakers_own(settings, found);
     rules::options_mean_something(settings, "SageMaker", found);
     rules::overlays_are_objects(settings, on::sagemaker, found);
+    if (found.ok()) {
+        rules::placeholders_have_values(settings, synchronised_folder(settings),
+                                        "on SageMaker it is the checkpoint folder, and the request has none; add a "
+                                        "CheckpointConfig",
+                                        found);
+    }
     if (found.ok()) cost_cap.check(job, settings, found);
     if (found.ok()) request_is_within_limits(job, settings, found);
     return found;

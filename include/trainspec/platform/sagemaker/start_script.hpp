@@ -53,14 +53,18 @@ trainspec_device=$(trainspec_field network_interface_name)
 )sh";
 
 /// The program is a child, so that the script is left to tell why it failed. A trapped signal ends a wait early.
-inline constexpr const char* start_program = R"sh(trainspec_over= trainspec_stopping= trainspec_child=
+/// SIGUSR1 says that the chief has finished, and SIGUSR2 that this host's time after that is over.
+inline constexpr const char* start_program = R"sh(trainspec_over= trainspec_cut= trainspec_stopping= trainspec_child=
 trap 'trainspec_again=1 trainspec_stopping=1; kill -TERM $trainspec_child 2>/dev/null' TERM INT
 trap 'trainspec_again=1 trainspec_over=1' USR1
+trap 'trainspec_again=1 trainspec_cut=1; kill -TERM $trainspec_child 2>/dev/null' USR2
 "$@" & trainspec_child=$!
 )sh";
 
+/// A program that exits with 0 on SIGTERM has not finished, and SageMaker would take the job for completed.
 inline constexpr const char* await_program =
     R"sh(while trainspec_again=; wait $trainspec_child; trainspec_status=$?; [ -n "$trainspec_again" ]; do :; done
+[ -z "$trainspec_stopping" ] || [ -n "$trainspec_over" ] || { trainspec_fail 'was stopped before it had finished'; exit 143; }
 )sh";
 
 inline constexpr const char* finish =
@@ -205,22 +209,29 @@ private:
     }
 
     /// A shell cannot listen on a port. Perl can, and every image that is based on Debian or Ubuntu has it.
-    [[nodiscard]] static std::string listen_for_the_end(int first) {
+    [[nodiscard]] std::string listen_for_the_end(int first) const {
+        const Ending ending = Ending::of(shape_, settings_);
         return fmt::format(R"sh(if [ $TRAINSPEC_NODE_RANK -ge {} ]; then
+  case $trainspec_name in evaluator-*) trainspec_wait={};; *) trainspec_wait={};; esac
   (perl -MIO::Socket::INET -e 'IO::Socket::INET->new(LocalPort => shift, Listen => 1, ReuseAddr => 1)->accept' $(({} + TRAINSPEC_NODE_RANK)) &&
-    kill -USR1 $$ && sleep 5 && kill -TERM $trainspec_child && sleep 30 && kill -KILL $trainspec_child) >/dev/null 2>&1 &
+    kill -USR1 $$ && sleep $trainspec_wait && kill -USR2 $$ && sleep 30 && kill -KILL $trainspec_child) >/dev/null 2>&1 &
 fi
 )sh",
-                           first, first_ending_port);
+                           first, (ending.awaits(Role::evaluator) ? ending.wait : Ending::linger).count(),
+                           Ending::linger.count(), first_ending_port);
     }
 
     /// A host whose program has succeeded stays for the chief's call, which would otherwise be repeated in vain.
+    /// Parameter servers and their workers may crash for lack of the chief, but an evaluator's crash is a failure.
     [[nodiscard]] std::string end_with_the_chief(int first) const {
         return fmt::format(R"sh(if [ $TRAINSPEC_NODE_RANK = 0 ] && [ -z "$trainspec_stopping" ]; then
   perl -MIO::Socket::INET -e '$port = shift; for (@ARGV) {{ sleep 1 until IO::Socket::INET->new(PeerAddr => "$_:$port", Timeout => 5) || $tries++ > 60; $port++ }}' {} $(trainspec_some {} {})
 elif [ $TRAINSPEC_NODE_RANK -ge {} ]; then
   while [ $trainspec_status = 0 ] && [ -z "$trainspec_over$trainspec_stopping" ]; do sleep 1; done
-  [ -z "$trainspec_over" ] || exit 0
+  case $trainspec_cut$trainspec_stopping:$trainspec_over:$trainspec_name in
+    1*:1:ps-* | :1:[pw]*) exit 0;;
+    1*:1:*) echo "trainspec: $trainspec_name had to be stopped after the chief had finished" >&2; exit 0;;
+  esac
 fi
 )sh",
                            first_ending_port + first, first + 1, running_replicas(shape_), first);
