@@ -47,15 +47,15 @@ def rendered(ts, name):
     return yaml.safe_load(ts(*RENDER, *JOBS[name]).out)
 
 
-def arrives_whole(command, variables):
+def arrives_whole(ts, command, variables):
     assert "\n" not in command and "\r" not in command and command.count("${{") == 3 and "{inputs." not in command
-    script = command.replace("${{outputs.output}}", "/mnt/out")
+    script = command.replace("${{outputs.output}}", str(ts.folder))
     env = {**variables, "AZUREML_RUN_ID": "run_1", "PATH": os.environ["PATH"]}
     for shell in ("sh", "bash"):
         words, environment = json.loads(subprocess.check_output([shell, "-c", script], env=env))
         assert words == TEXTS == [environment[f"V{index}"] for index in range(len(TEXTS))]
         assert (environment["AIP_MODEL_DIR"], environment["CLOUD_ML_JOB_ID"], environment["no"]) == (
-            "/mnt/out/model/",
+            f"{ts.folder}/model/",
             "run_1",
             "",
         )
@@ -64,7 +64,8 @@ def arrives_whole(command, variables):
 def test_every_option_has_its_field(ts):
     file = rendered(ts, "pytorch")
     assert file.pop("command").endswith(
-        'TRAINSPEC_DATA_MY_SET="${{inputs.data_my_set}}" LOCAL_WORLD_SIZE=8; exec python train.py'
+        'TRAINSPEC_DATA_MY_SET="${{inputs.data_my_set}}" LOCAL_WORLD_SIZE=8; '
+        'mkdir -p "$AIP_MODEL_DIR" "$AIP_CHECKPOINT_DIR" "$AIP_TENSORBOARD_LOG_DIR"; exec python train.py'
     )
     assert file == {
         "$schema": "https://azuremlschemas.azureedge.net/latest/commandJob.schema.json",
@@ -89,7 +90,7 @@ def test_every_option_has_its_field(ts):
 def test_text_stays_text_through_yaml_and_a_shell(ts):
     file = rendered(ts, "awkward text")
     assert "${{" not in json.dumps(file["environment_variables"])
-    arrives_whole(file["command"], file["environment_variables"])
+    arrives_whole(ts, file["command"], file["environment_variables"])
 
 
 @pytest.mark.skipif("TRAINSPEC_AZURE_PYTHON" not in os.environ, reason="it is opt-in: set TRAINSPEC_AZURE_PYTHON")
@@ -105,7 +106,7 @@ def test_microsofts_sdk_loads_the_file_and_makes_the_body_that_was_meant(ts, nam
     sent = json.loads(subprocess.check_output(words))
     assert (sent["jobType"], sent["image"], sent["command"]) == ("Command", RENDER[-1], rendered(ts, name)["command"])
     if name == "awkward text":
-        arrives_whole(sent["command"], sent["environmentVariables"])
+        arrives_whole(ts, sent["command"], sent["environmentVariables"])
     elif name == "pytorch":
         assert sent["distribution"] == {"distributionType": "PyTorch", "processCountPerInstance": 8}
         assert (sent["resources"]["instanceType"], sent["resources"]["instanceCount"]) == ("Standard_ND96asr_v4", 2)
@@ -202,3 +203,73 @@ def test_flags_change_a_file_and_leave_the_rest_of_it(ts):
     assert changed["distribution"]["process_count_per_instance"] == 4 and list(changed["outputs"]) == ["model"]
     assert yaml.safe_load(ts("render", "job.yaml", "--", "other").out)["command"].endswith("; exec other")
     assert "other.yaml" not in ts("check", ".").out
+
+
+def run_file(ts, file):
+    """Runs the command as Azure ML would, and returns the words and the variables that the program got."""
+    line = file["command"].replace("${{inputs.rate}}", "0.1")
+    for name in file.get("outputs", {}):
+        line = line.replace("${{outputs.%s}}" % name, f"{ts.folder}/{name}")
+    ts.write({"show.py": SHOW})
+    env = {**file.get("environment_variables", {}), "PATH": os.environ["PATH"]}
+    return json.loads(subprocess.check_output(["sh", "-c", line], env=env, cwd=ts.folder))
+
+
+def file_with(ts, command, **fields):
+    fields = {"command": command, "environment": {"image": "i"}, "compute": "azureml:ours", **fields}
+    ts.write({"job.yaml": yaml.safe_dump({**fields, "inputs": {"rate": 0.1}})})
+    return "job.yaml"
+
+
+def test_the_output_folders_exist(ts):
+    run_file(ts, yaml.safe_load(ts(*RENDER, *CPU, "--", "python3", "show.py").out))
+    assert sorted(path.name for path in (ts.folder / "output").iterdir()) == ["checkpoints", "logs", "model"]
+
+
+def test_placeholders_become_the_output_mount_and_the_jobs_name(ts):
+    variables = {"OUT": "a b:{{output_dir}}", "ID": "{{job_id}}"}
+    flags = [f"--env={name}={value}" for name, value in variables.items()]
+    for words in (
+        [*RENDER, *CPU, *flags, "--", "python3", "show.py", "--to={{output_dir}}/m", "{{job_id}}"],
+        ["render", file_with(ts, "python3 show.py --to={{output_dir}}/m {{job_id}}", environment_variables=variables)],
+    ):
+        result = ts(*words, *(["--name", "mine"] if "--" not in words else []))
+        name = "trainspec-job" if "--" in words else "mine"
+        arguments, environment = run_file(ts, yaml.safe_load(result.out))
+        assert arguments == [f"--to={ts.folder}/output/m", name] and result.err == ""
+        assert (environment["OUT"], environment["ID"]) == (f"a b:{ts.folder}/output", name)
+    assert "[shell-placeholder]" in ts("render", "job.yaml", "--name", "a;b", status=1).err
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "python3 show.py ${{inputs.rate}}",
+        "python3 show.py \\\n  '0.1'\n",
+        "cd .; exec python3 show.py ${{inputs.rate}}",
+    ],
+)
+def test_an_argument_is_appended_to_a_files_command(ts, command):
+    more = ["--epochs=3", "a b\n$(c)", "{{output_dir}}"]
+    file = yaml.safe_load(ts("render", file_with(ts, command), *(f"--arg={word}" for word in more)).out)
+    assert run_file(ts, file)[0] == ["0.1", *more[:2], f"{ts.folder}/output"]
+
+
+def test_an_argument_and_a_sweeps_flag_reach_a_files_program_on_another_platform(ts):
+    ts.write({"note": f'#!/bin/sh\necho "$@" >>{ts.folder}/noted\n'})
+    file = file_with(ts, f"{ts.folder}/note first")
+    ts("run", file, "--on", "local", "--arg=second")
+    ts("sweep", file, "--on", "local", "--grid", "rate=1,2")
+    assert sorted((ts.folder / "noted").read_text().splitlines()) == [
+        "first --rate=1",
+        "first --rate=2",
+        "first second",
+    ]
+
+
+@pytest.mark.parametrize(
+    "command", ["train && echo done", "train | tee log", "train # note", "prepare\ntrain", "bash -c 'train'", "train &"]
+)
+@pytest.mark.parametrize("target", ["azure-ml", "slurm"])
+def test_an_argument_that_might_miss_the_program_is_refused(ts, command, target):
+    assert "[azure-arguments]" in ts("render", file_with(ts, command), "--to", target, "--arg=x", status=1).err

@@ -6,6 +6,7 @@
 #include <string>
 
 #include <trainspec/platform/azure_ml/rules.hpp>
+#include <trainspec/platform/azure_ml/shell_line.hpp>
 #include <trainspec/platform/foreign_files.hpp>
 
 // Reads the file of a command job, as `az ml job create` takes it.
@@ -60,7 +61,12 @@ inline void read_program(JobDocument& job) {
     const Document& file = job.document;
     add_from_file(job, "/environment/image", [](RuntimeText name) { return image(name); });
     if (file.text("/environment/image").empty()) job.draft.options.add(image(runtime(rules::placeholder_image)));
-    job.draft.options.add(command("sh", "-c", file.text("/command")));
+    const std::string line = file.text("/command");
+    if (takes_arguments(line)) {
+        job.draft.options.add(command("sh", "-c", std::string{trimmed(line)} + " \"$@\"", "sh"));
+    } else {
+        job.draft.options.add(command("sh", "-c", line));
+    }
     if (const int seconds = count_in_file(file, "/limits/timeout", 0); seconds != 0)
         job.draft.options.add(timeout(std::chrono::seconds{seconds}));
     if (!file.at("/environment_variables").is_object()) return;
@@ -110,8 +116,27 @@ inline Draft fit(const JobDocument& job, const Draft& changed, Platform target, 
         found.warning("not-carried", job.document.location("/command"),
                       "only Azure ML fills in the expressions of this command; give another after --");
     }
-    const bool rewrites = settings_of(job.draft).argv() != settings_of(changed).argv();
-    return fit_file(job, changed, target, found, {plain_request, {"/command", "/outputs/output"}, rewrites});
+    const Settings settings = settings_of(changed);
+    const bool rewrites = settings_of(job.draft).command != settings.command;
+    const RequestMaker maker{plain_request, {"/command", "/outputs/output"}, rewrites};
+    if (rewrites || settings.args.empty()) return fit_file(job, changed, target, found, maker);
+
+    const std::string given = job.document.text("/command");
+    std::string line{trimmed(given)};
+    if (!takes_arguments(line)) {
+        found.error("azure-arguments", job.document.location("/command"),
+                    "this command is more than one program, so {} cannot be appended to it; write it into the file, or "
+                    "pass it with --env",
+                    shown(settings.args[0]));
+        return changed;
+    }
+    // The line is kept as it is, so that Azure ML still replaces its expressions.
+    for (const std::string& word : settings.args) line += ' ' + quote_replaced(word, settings);
+    JobDocument longer = job;
+    longer.document.json["command"] = with_line_breaks(line);
+    if (uses_placeholder(settings, output_placeholder) && !job.document.has("/outputs/output"))
+        lay_over(longer.document.json, {{"outputs", {{"output", mounted_output()}}}});
+    return fit_file(longer, changed, target, found, maker);
 }
 
 inline constexpr FileFormat file_format{"command and environment", "commandJob", read_file_job, fit};

@@ -41,6 +41,8 @@ inline Json resources(const Checked& shape) {
     return asked;
 }
 
+inline Json mounted_output() { return {{"type", "uri_folder"}, {"mode", "rw_mount"}}; }
+
 /// The file before overlays. It has no `name`, so that `az` makes a fresh one for each launch.
 inline Json plain_request(const Job& job, const Settings& settings) {
     const Checked shape = CheckedAccess::make(job.cluster(), site_for(job, settings, sites::azure_ml));
@@ -49,7 +51,7 @@ inline Json plain_request(const Job& job, const Settings& settings) {
                  {"command", command_line(shape, settings)},
                  {"environment", {{"image", settings.image}}},
                  {"resources", resources(shape)},
-                 {"outputs", {{"output", {{"type", "uri_folder"}, {"mode", "rw_mount"}}}}}};
+                 {"outputs", {{"output", mounted_output()}}}};
     if (!settings.output_dir.empty()) file["outputs"]["output"]["path"] = settings.output_dir;
     if (Json spread = distribution(shape, settings); !spread.is_null()) file["distribution"] = std::move(spread);
     if (!settings[option::compute].empty()) file["compute"] = "azureml:" + settings[option::compute];
@@ -70,8 +72,33 @@ inline Json plain_request(const Job& job, const Settings& settings) {
     return file;
 }
 
+/// Replaces the placeholders of a job file's own command, and those of the variables. Expressions are documented only
+/// for the command, so a variable that names the output is exported there.
+inline void replace_placeholders(Json& file, const Settings& settings) {
+    const Substitution known{"${{outputs.output}}", settings.name_or_default()};
+    const std::string given = text_at(file, "/command");
+    if (given.empty()) return;
+    Substitution{"mount", settings.name_or_default()}.refuse_code_for_a_shell({"sh", "-c", given});
+    std::string exports;
+    const Json variables = file.value("environment_variables", Json{});
+    for (const auto& variable : variables.items()) {
+        const std::string value = text_at(variable.value(), "");
+        if (!variables.is_object() || value.empty()) continue;
+        file["environment_variables"][variable.key()] = known(value).known();
+        if (find_placeholder(value, output_placeholder) == std::string::npos) continue;
+        exports += fmt::format("export {}={}; ", variable.key(), quote_replaced(value, settings));
+        file["environment_variables"].erase(variable.key());
+    }
+    file["command"] = with_line_breaks(exports) + known(given).known();
+    const bool uses_output = !exports.empty() || find_placeholder(given, output_placeholder) != std::string::npos;
+    if (uses_output && !file.contains("/outputs/output"_json_pointer))
+        lay_over(file, {{"outputs", {{"output", mounted_output()}}}});
+}
+
 inline Json request(const Job& job, const Settings& settings) {
-    return with_overlays(plain_request(job, settings), settings, on::azure_ml);
+    Json file = with_overlays(plain_request(job, settings), settings, on::azure_ml);
+    replace_placeholders(file, settings);
+    return file;
 }
 
 }  // namespace trainspec::detail::azure_ml

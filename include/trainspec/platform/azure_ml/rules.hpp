@@ -74,6 +74,11 @@ inline Problems check(const Job& job, const Settings& settings) {
     rules::options_mean_something(settings, "Azure ML", found);
     rules::overlays_are_objects(settings, on::azure_ml, found);
     if (found.ok()) cost_cap.check(job, settings, found);
+    try {
+        Substitution{"mount", settings.name_or_default()}.refuse_code_for_a_shell(settings.argv());
+    } catch (const InvalidSpec& error) {
+        found.add(problem_from(error));
+    }
     if (!found.ok()) return found;
     const Document file{request(job, settings)};
     for (const auto& [pointer, problem] : field_checker().check(file.json)) found.add(problem);
