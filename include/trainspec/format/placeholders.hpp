@@ -64,10 +64,12 @@ inline void warn_of_placeholder(std::string_view placeholder, SourceLocation loc
 }
 
 /// In arguments and variables, where `${HOME}`, `[a]` and `{step}` may well be meant for the program.
-inline std::string_view placeholder_in_text(std::string_view text) {
+/// `is_substituted` says that the text is a command's word or a variable, in which trainspec replaces its own two.
+inline std::string_view placeholder_in_text(std::string_view text, bool is_substituted = false) {
     for (std::size_t at = 0; at != text.size(); ++at) {
         const std::string_view found = bracketed_name(text.substr(at));
         if (found.empty() || (at != 0 && text[at - 1] == '$')) continue;
+        if (is_substituted && (found == "{{output_dir}}" || found == "{{job_id}}")) continue;
         if (found.starts_with("{{") || is_capitals(found.substr(1, found.size() - 2)) ||
             (found[0] == '<' && found.find_first_of("-_") != std::string_view::npos)) {
             return found;

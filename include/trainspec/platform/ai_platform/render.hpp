@@ -86,7 +86,7 @@ namespace render {
 [[nodiscard]] inline nlohmann::json ai_platform(const Job& job) {
     const detail::Settings settings = detail::settings_of(job);
     detail::throw_errors(detail::ai_platform::check(job, settings));
-    return detail::ai_platform::request(job, settings);
+    return detail::ai_platform::request(job, detail::Substitution{"", settings.name_or_default()}.applied_to(settings));
 }
 
 }  // namespace render

@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include <trainspec/format/overlay.hpp>
+#include <trainspec/platform/placeholder_rules.hpp>
 #include <trainspec/providers/google/rules.hpp>
 #include <trainspec/workspace/image/rules.hpp>
 
@@ -43,6 +44,8 @@ inline Problems check(const Job& job, const Settings& settings) {
     images::container_can_start(job, settings, "AI Platform", found);
     options_have_a_field(settings, found);
     tpu_has_a_version(job, settings, found);
+    rules::placeholders_have_values(settings, "",
+                                    "AI Platform mounts no bucket; read its --job-dir, or render for Vertex AI", found);
     rules::overlays_are_objects(settings, on::ai_platform, found);
     return found;
 }

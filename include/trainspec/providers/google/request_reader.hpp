@@ -177,7 +177,8 @@ private:
         const Json value = field_value(field, text);
         std::string_view placeholder;
         if (field.type == Type::text && field.name != "a label") {
-            placeholder = placeholder_in_text(text);
+            placeholder =
+                placeholder_in_text(text, holds_any(pointer, {"/args/", "/command/", "/containerCommand/", "/env/"}));
         } else if (field.type == Type::name || field.type == Type::text || value.is_null()) {
             placeholder = placeholder_in_name(text);
             // A choice in capitals is a wrong choice, unless it is the field's own name, as in Google's templates.
