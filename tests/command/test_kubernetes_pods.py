@@ -1,6 +1,7 @@
 """Interruptions, endings and outputs on a real control plane, with a stand-in node that runs the pods."""
 
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -69,6 +70,14 @@ def test_one_that_may_not_start_again_is_preempted(ts, take_away):
     eventually((ts.folder / "saved").exists)
 
 
+def test_a_crash_whose_pod_was_removed_afterwards_is_no_preemption(ts):
+    job = detach(ts, "--no-output", "--", "sh", "-c", "exit 3")
+    eventually(lambda: api("/apis/batch/v1/jobs")["items"][0]["status"].get("failed"))
+    delete(api("/api/v1/pods")["items"][0])
+    eventually(lambda: not api("/api/v1/pods")["items"])
+    assert outcome_unfollowed(ts, job) == ("failed", "user_code")
+
+
 def test_a_peer_that_crashes_for_lack_of_an_evicted_pod_is_not_the_cause(ts):
     script = f"[ $RANK = 1 ] || {{ until [ -e saved ]; do sleep 0.1; done; sleep 4; exit 1; }}; {TRAINER}"
     job = detach(ts, "--no-output", "--retries", "0", "--nodes", "2", "--", "sh", "-c", script)
@@ -113,6 +122,26 @@ def test_an_endless_evaluator_is_stopped_and_named_and_does_not_fail_the_job(ts,
 def test_a_worker_beside_parameter_servers_is_stopped_and_named(ts):
     words = ["--no-output", "--workers", "1", "--ps", "1", "--", "sh", "-c", "[ $RANK = 0 ] || exec sleep 600"]
     assert ts(*RUN, *words).err.endswith(" succeeded: worker-0 had to be stopped after the chief had finished\n")
+
+
+def test_a_job_set_that_has_completed_names_the_evaluator_that_it_stopped(ts):
+    """JobSet's controller is not installed, so the test defines the kind and writes the status."""
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    spec = {
+        "group": "jobset.x-k8s.io",
+        "scope": "Namespaced",
+        "names": {"plural": "jobsets", "kind": "JobSet"},
+        "versions": [{"name": "v1alpha2", "served": True, "storage": True, "schema": schema}],
+    }
+    definition = {"metadata": {"name": "jobsets.jobset.x-k8s.io"}, "spec": spec}
+    api("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", "POST", definition)
+    eventually(lambda: subprocess.run(["kubectl", "get", "jobsets"], capture_output=True).returncode == 0)
+    file = ts.job_file({"chief": CPU, "workers": CPU, "evaluator": CPU}, job_set=True, no_output=True)
+    job = detach(ts, file, "--", "python", "train.py")
+    sets = "/apis/jobset.x-k8s.io/v1alpha2/namespaces/default/jobsets"
+    completed = {"status": {"conditions": [{"type": "Completed", "status": "True"}]}}
+    api(f"{sets}/{api(sets)['items'][0]['metadata']['name']}", "PATCH", completed)
+    assert ts("wait", job).out == f"{job} succeeded: evaluator-0 had to be stopped after the chief had finished\n"
 
 
 def test_python_finds_the_three_folders(ts):

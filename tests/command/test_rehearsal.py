@@ -187,6 +187,16 @@ def test_a_trainer_can_write_below_the_output_placeholder(ts, platform, flags):
     assert (ts.folder / "store/run/id").read_text() == ts.json("list", "--json")[0]["id"] + "\n"
 
 
+def test_a_retried_rehearsal_gives_each_value_once_and_keeps_it_on_the_volume(ts):
+    ts.write({"store/keep": ""})
+    script = """n=$TRAINSPEC_RESTART_COUNT
+        echo "@trainspec-metrics [[\\"loss\\",$n,1,$n]]" >>$TRAINSPEC_METRICS_FILE; [ $n = 1 ]"""
+    flags = "--output-dir /mnt --volume claim=/mnt --mount claim=store --retries 1".split()
+    ts(*rehearse("kubernetes", *READY, *flags, "--", "sh", "-c", script))
+    assert [one["step"] for one in ts.json("metrics", ts.json("list", "--json")[0]["id"], "--json")] == [0, 1]
+    assert len(list(ts.folder.glob("store/logs/*.metrics"))) == 2
+
+
 def test_vertex_ai_retries_only_some_exit_statuses(ts):
     assert (
         "failed (attempt 4): chief-0 exited with status 134"

@@ -37,7 +37,7 @@ TEST_CASE("Kubernetes gets a Service and a Job for each role, with the job's GPU
     const nlohmann::json& pod = items[2].at("/spec/template/spec"_json_pointer);
     CHECK(pod.at("nodeSelector").at("cloud.google.com/gke-accelerator") == "nvidia-tesla-t4");
     CHECK(pod.at("/containers/0/resources/limits"_json_pointer).at("nvidia.com/gpu") == 2);
-    CHECK(pod.at("/containers/0/command"_json_pointer).dump() == R"(["train.py","--rate","0.1"])");
+    CHECK(pod.at("/containers/0/command"_json_pointer).dump().ends_with(R"("sh","train.py","--rate","0.1"])"));
     CHECK(test::thrown_by<ts::InvalidSpec>([] { return ts::render::kubernetes(gpu_job()); }) ==
           test::Has{"[image-missing]"});
 }

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include <fmt/format.h>
 
@@ -46,6 +48,16 @@ inline Json condition(const Json& object, const char* type, const char* state = 
 inline Json failure_of(const Json& job) {
     const Json failed = condition(job, "Failed");
     return failed.is_null() ? condition(job, "FailureTarget") : failed;
+}
+
+/// The exit status for which a rule of the Job's pod failure policy has failed it. Only the condition's message has it.
+inline std::optional<int> exit_code_in_failure_of(const Json& job) {
+    constexpr std::string_view before = "with exit code ";
+    const std::string message = text_at(failure_of(job), "/message");
+    const std::size_t at = message.find(before);
+    if (at == std::string::npos) return std::nullopt;
+    const std::string_view rest = std::string_view{message}.substr(at + before.size());
+    return parse_number<int>(rest.substr(0, rest.find(' ')));
 }
 
 /// The details of the trainer's container if it is `waiting` or `terminated`, and else an empty object. A pod may have

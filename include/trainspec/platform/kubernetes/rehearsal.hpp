@@ -88,9 +88,10 @@ inline Container container_of(const RehearsalRequest& asked, const Json& pod, Ro
     return made;
 }
 
-/// The settings must outlive the plan.
+/// The settings must outlive the plan. Each attempt has its own base name, and so its own journal of metrics, since a
+/// rehearsal's log still has the earlier attempts' values.
 inline JobPlan job_plan_for(const RehearsalRequest& asked, const Settings& settings, int attempt) {
-    const std::string base = base_name(settings.name_or_default(), crc32c(asked.id));
+    const std::string base = base_name(settings.name_or_default(), crc32c(fmt::format("{}/{}", asked.id, attempt)));
     return {asked.job.cluster(), settings, asked.id, base, asked.image, attempt - 1};
 }
 

@@ -15,6 +15,7 @@
 #include <trainspec/detail/split.hpp>
 #include <trainspec/platform/ending.hpp>
 #include <trainspec/platform/kubernetes/objects.hpp>
+#include <trainspec/platform/process_script.hpp>
 
 // Puts what Kubernetes says in trainspec's terms.
 
@@ -236,7 +237,14 @@ private:
         const auto is_own_crash = [&job](const Json& pod) {
             return text_at(pod, "/metadata/ownerReferences/0/uid") == text_at(job, "/metadata/uid") && has_crashed(pod);
         };
-        return std::any_of(pods_.begin(), pods_.end(), is_own_crash) ? first_failure() : failure_without_crash();
+        if (std::any_of(pods_.begin(), pods_.end(), is_own_crash)) return first_failure();
+        // A crashed pod goes when the autoscaler removes its node. A deleted pod that ignores SIGTERM is killed.
+        constexpr int killed_status = 137;
+        const std::optional<int> code = exit_code_in_failure_of(job);
+        if (!code || code == interrupted_status || code == killed_status || !stopped_.empty())
+            return failure_without_crash();
+        return failed_by(Cause::user_code,
+                         fmt::format("a pod of the role {} exited with status {}", role_of(job), *code), code);
     }
 
     [[nodiscard]] std::optional<Status> failure_before(Time cut_off) const {
