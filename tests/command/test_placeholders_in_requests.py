@@ -67,6 +67,7 @@ def test_a_job_file_may_use_them_in_any_pool(ts):
     )
     assert (chief["args"], worker["args"]) == (["trainspec-job"], ["/gcs/bucket/b"])
     assert worker["env"] == [{"name": "A", "value": "/gcs/bucket"}]
+    assert "[output-placeholder]" in ts("render", "-", stdin=text.split("baseOutput")[0].encode(), status=1).err
     assert "[placeholder] {{rate}}" in problems(ts, text.replace("}}/b", "}}/{{rate}}"))[0]
     assert "[placeholder] {{job_id}}" in problems(ts, text + 'displayName: "{{job_id}}"\n')[0]
     assert problems(ts, LEGACY + '  args: ["{{job_id}}"]\n') == []

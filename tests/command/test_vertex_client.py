@@ -192,7 +192,7 @@ def test_200_seeded_runs_from_source_with_faults_double_no_job_and_lose_no_line(
         previous = [None]
 
         def fault(method):
-            # A token that was issued a moment ago does not expire.
+            # A token that was issued a moment ago does not expire, and an upload's session needs none.
             choices = [
                 429,
                 503,
@@ -200,7 +200,7 @@ def test_200_seeded_runs_from_source_with_faults_double_no_job_and_lose_no_line(
                 *(["cut", "cut", "short", 410] if method == "objects.put" else []),
                 "lost",
                 "late 503",
-                *([] if previous[0] == "expire" else ["expire"]),
+                *([] if previous[0] == "expire" or method == "objects.put" else ["expire"]),
             ]
             choices = [choice for choice in choices if choice != 410 or google.count(method) < 3]
             previous[0] = (

@@ -226,8 +226,8 @@ namespace render {
     const detail::Settings settings = detail::settings_of(job);
     detail::throw_errors(detail::vertex::check(job, settings));
     detail::Problems found;
-    detail::rules::placeholders_have_values(settings, detail::vertex::mounted_output(settings),
-                                            "only run chooses Vertex AI's default bucket; add output_dir", found);
+    detail::vertex::placeholders_have_values(settings, detail::vertex::mounted_output(settings),
+                                             "only run chooses Vertex AI's default bucket; add output_dir", found);
     detail::throw_errors(found);
     return detail::vertex::request(job, settings, detail::vertex::StagedFiles::placeholders(settings),
                                    settings.name_or_default());
