@@ -102,16 +102,19 @@ def test_an_exit_with_0_after_sigterm_becomes_the_status_that_vertex_ai_retries(
     assert ended(chief) == (134, "")
 
 
-def test_arguments_and_a_crashs_status_pass_through(ts):
-    script = "import json, sys; print(json.dumps(sys.argv[1:])); sys.exit(7)"
-    code, out = ended(vertex_job(ts, {"workers": CPU}, "--", "python3", "-c", script, *AWKWARD)(0))
-    assert (code, json.loads(out)) == (7, AWKWARD)
+def test_arguments_a_variable_of_the_shells_own_and_a_crashs_status_pass_through(ts):
+    script = "import json, os, sys; print(json.dumps([os.environ['IFS'], *sys.argv[1:]])); sys.exit(7)"
+    code, out = ended(
+        vertex_job(ts, {"workers": CPU}, "--env", "IFS=a", "--", sys.executable, "-c", script, *AWKWARD)(0)
+    )
+    assert (code, json.loads(out)) == (7, ["a", *AWKWARD])
 
 
 @pytest.mark.parametrize(
     "flags, has_script",
     [
         ("--image i -- python t.py", True),
+        ("--image i --output-dir gs://bucket/run -- python t.py {{output_dir}}", True),
         ("--image i -- torchrun t.py", True),
         ("--repository docker.io/team/t -- ./train", True),
         ("--image i --wait-for-ranks 1m -- /app/train", True),

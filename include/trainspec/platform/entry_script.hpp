@@ -40,6 +40,23 @@ trainspec_run() {
 }
 )sh";
 
+/// The words that give a command the job's values of the variables which a shell sets for itself.
+inline std::vector<std::string> restore_shell_variables(const Settings& settings) {
+    std::vector<std::string> words;
+    for (const auto& [name, value] : settings.env) {
+        if (name == "IFS" || name == "OPTIND" || name == "PPID")
+            words.insert(words.end(), {"env", fmt::format("{}={}", name, value)});
+    }
+    return words;
+}
+
+/// Shell code that runs the script's arguments as the trainer.
+inline std::string run_trainer(const Settings& settings) {
+    std::string command = "trainspec_run";
+    for (const std::string& word : restore_shell_variables(settings)) command += ' ' + quote_sh(word);
+    return command + " \"$@\"\n";
+}
+
 /// Shell code that exits unless the last `trainspec_run` has succeeded with no stop signal.
 inline std::string exit_unless_finished(int interrupted_status) {
     return fmt::format(

@@ -53,7 +53,7 @@ inline std::vector<std::string> entry_words(const JobPlan& job, Role role) {
     if (may_report && chief_awaits_evaluator(job)) script += define_barrier;
     if (!output.empty()) script += make_output_folders(output);
     if (keeps_journal) script += open_journal(journal_prefix(on_volume, job.base, to_string(role)));
-    script += "trainspec_run \"$@\"\n";
+    script += run_trainer(settings);
     if (keeps_journal) script += close_journal();
     return {"sh", "-c", script + exit_unless_finished(interrupted_status) + after_success(job, role), "sh"};
 }

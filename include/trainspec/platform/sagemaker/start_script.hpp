@@ -11,6 +11,7 @@
 #include <fmt/format.h>
 
 #include <trainspec/platform/ending.hpp>
+#include <trainspec/platform/entry_script.hpp>
 #include <trainspec/platform/process_script.hpp>
 #include <trainspec/platform/sagemaker/job_files.hpp>
 #include <trainspec/providers/aws/shape_rules.hpp>
@@ -90,11 +91,7 @@ public:
         const std::vector<std::string> program = images::program_in_image(settings);
         const std::vector<std::string> all = images::container_command(settings, starter());
         before_.assign(all.begin(), all.end() - std::ssize(program));
-        for (const auto& [name, value] : settings.env) {
-            // The script's shell sets these for itself.
-            if (name == "IFS" || name == "OPTIND" || name == "PPID")
-                before_.insert(before_.end(), {"env", fmt::format("{}={}", name, value)});
-        }
+        for (const std::string& word : restore_shell_variables(settings)) before_.push_back(word);
         arguments_ = program;
         arguments_.insert(arguments_.end(), settings.args.begin(), settings.args.end());
         if (arguments_.size() <= 100 && std::all_of(arguments_.begin(), arguments_.end(), is_plain_word)) return;

@@ -15,6 +15,7 @@
 #include <trainspec/platform/exit_barrier.hpp>
 #include <trainspec/platform/vertex/output.hpp>
 #include <trainspec/platform/vertex/processes.hpp>
+#include <trainspec/task/metric_lines.hpp>
 #include <trainspec/task/retry_status.hpp>
 
 // Vertex AI ends a job as succeeded as soon as its chief exits with 0. So the entry script keeps the chief waiting for
@@ -54,6 +55,7 @@ public:
         std::string image;
         for_each_program(spec, [&](Json& program, std::size_t position) {
             had_scripts_ = remove_entry_script(program) || had_scripts_;
+            names_output_ = names_output_ || names_output(program);
             if (position == 0) image = text_at(program, "/imageUri");
             if (position < std::size(running_roles) && text_at(program, "/imageUri") == image &&
                 !text_at(program, "/command/0").empty())
@@ -72,6 +74,16 @@ public:
     }
 
 private:
+    /// The file for `hypertune` does not count, since that package makes its own folder.
+    [[nodiscard]] bool names_output(const Json& program) const {
+        if (output_.empty()) return false;
+        std::string text = program.value("command", Json{}).dump() + program.value("args", Json{}).dump();
+        for (const Json& variable : program.value("env", Json::array())) {
+            if (text_at(variable, "/name") != hypertune_variable) text += text_at(variable, "/value");
+        }
+        return text.find(output_) != std::string::npos;
+    }
+
     /// Asking for a wait says that the image has a shell. Otherwise a Vertex AI file is sent as it was written.
     [[nodiscard]] bool is_wanted() const {
         if (had_scripts_ || settings_[option::wait_for_ranks] > std::chrono::seconds{0}) return true;
@@ -120,9 +132,8 @@ done
         if (is_chief ? is_awaited(Role::worker) || is_awaited(Role::evaluator) : is_awaited(role))
             script += define_barrier;
         // A bucket has no folder until something is written below it.
-        if (uses_placeholder(settings_, output_placeholder))
-            script += fmt::format("mkdir -p {}\n", quote_sh(mounted_output(settings_)));
-        script += "trainspec_run \"$@\"\n" + exit_unless_finished(retry_exit_status);
+        if (names_output_) script += fmt::format("mkdir -p {}\n", quote_sh(output_));
+        script += run_trainer(settings_) + exit_unless_finished(retry_exit_status);
         if (is_chief) return script + chiefs_ending();
         if (!is_awaited(role)) return script;
         return script + read_replica_index + await_chiefs_call(port_of(role), retry_exit_status);
@@ -131,7 +142,9 @@ done
     const Checked& shape_;
     const Settings& settings_;
     Ending ending_ = Ending::of(shape_, settings_);
+    std::string output_ = mounted_output(settings_);
     std::map<Role, Json*> commands_;
+    bool names_output_ = false;
     bool had_scripts_ = false;
 };
 
