@@ -49,7 +49,12 @@ def workspace(setting: Setting) -> Iterator[Row]:
         script = 'mkdir "$1" && cp -r plain/package_* "$1" && find "$1" -type f -exec sha256sum {} +'
         return run(["sh", "-c", script, "sh", f"copy-{next(copies)}"]).seconds
 
-    yield Row("Submit a project of 5,000 files", "`cp -r` and `sha256sum`", compare(lambda: submit(plain), copy_and_hash, 9), 3)
+    yield Row(
+        "Submit a project of 5,000 files",
+        "`cp -r` and `sha256sum`",
+        compare(lambda: submit(plain), copy_and_hash, 9),
+        3,
+    )
     found = compare(lambda: submit(with_data), lambda: submit(plain), 9)
     yield Row("The same beside an ignored folder of a million files", "the project alone", found, 1.2)
     shutil.rmtree(with_data)

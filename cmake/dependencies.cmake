@@ -4,8 +4,8 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux") # Only there can jobs be run.
   list(POP_BACK trainspec_layers)
 endif()
 set(trainspec_spec_needs Boost)
-set(trainspec_task_needs fmt nlohmann_json)
-set(trainspec_trainspec_needs CLI11 CURL LibArchive OpenSSL Threads Yaml)
+set(trainspec_task_needs fmt nlohmann_json Threads)
+set(trainspec_trainspec_needs CLI11 CURL LibArchive OpenSSL Yaml)
 
 set(trainspec_Boost_request 1.74 CONFIG)
 set(trainspec_fmt_request 9 CONFIG)

@@ -29,7 +29,7 @@ def container(job):
 
 def test_a_job_goes_from_source_to_logs_and_success_and_runs_by_digest(ts, google):
     ts.write({"requirements.txt": "numpy<=2.0\nscipy>=1.11\n"})
-    result = ts(*RUN, "--requirements", "requirements.txt", "--", "train.py", "--epochs", "3")
+    result = ts(*RUN, "--no-output", "--requirements", "requirements.txt", "--", "train.py", "--epochs", "3")
     assert result.out == "[chief-0] one\n[chief-0] two\n"
     said = ["estimate", "uploading gs://my-bucket/staging/", "QUEUED", "Step 1/4", "SUCCESS", "started on vertex"]
     assert sorted(said, key=result.err.index) == said

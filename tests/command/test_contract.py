@@ -18,7 +18,7 @@ test_in_the_bed = whole_file_in_bed(__file__, "slurm,kubernetes,ssh", *SLURM, *K
 FLAGS = {
     "local": ["--on", "local"],
     "slurm": ["--on", "slurm"],
-    "kubernetes": ["--on", "kubernetes", "--image", "i"],
+    "kubernetes": ["--on", "kubernetes", "--image", "i", "--no-output"],
     "vertex": ["--on", "vertex", "--image", "i", "--project", "my-project", "--machine", "n1-standard-4"],
     "sagemaker": ["--on", "sagemaker", *JOB],
     "ssh": ON_SSH,

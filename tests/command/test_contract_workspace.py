@@ -56,7 +56,11 @@ def test_a_commit_runs_without_later_edits_and_the_record_names_it(project, plat
     project.write({"config.yaml": "edited\n"})
     edited, committed = (project.run(platform, "cat config.yaml", *flags) for flags in ([], ["--commit", "HEAD"]))
     assert (edited["lines"], edited["details"]["commit"], edited["details"]["dirty"]) == (["edited"], commit, True)
-    assert (committed["lines"], committed["details"]["commit"], committed["details"]["dirty"]) == (["old"], commit, False)
+    assert (committed["lines"], committed["details"]["commit"], committed["details"]["dirty"]) == (
+        ["old"],
+        commit,
+        False,
+    )
 
 
 def test_a_plain_local_run_works_in_the_working_folder(project):
@@ -199,7 +203,9 @@ def sent_to(platform, project, *flags):
         return {str(path.relative_to(app)) for path in app.rglob("*") if path.is_file()}
     archive = project.ts.folder / "context.tar.gz"
     named = ["--files", "config.yaml"] if project.form == "compiled" else []
-    project.ts("build", "--repository", "example.com/a", "--context-to", archive, *named, *flags, "--", *project.command)
+    project.ts(
+        "build", "--repository", "example.com/a", "--context-to", archive, *named, *flags, "--", *project.command
+    )
     with tarfile.open(archive) as context:
         return {one.name[4:] for one in context if one.isfile() and one.name.startswith("app/")}
 

@@ -7,7 +7,7 @@ import pytest
 from fake_google import FakeGoogle
 from harness import need
 
-RUN = ["run", "--on", "vertex", "--machine", "n1-standard-4", "--image", "i"]
+RUN = ["run", "--on", "vertex", "--machine", "n1-standard-4", "--image", "i", "--no-output"]
 USER = {
     "type": "authorized_user",
     "client_id": "id",

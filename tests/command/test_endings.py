@@ -23,7 +23,9 @@ def both_are_up(ts):
 
 @on_each
 def test_a_rank_that_needs_12_seconds_more_than_the_chief_saves_its_shard(ts, platform):
-    result = ts(*RUN[platform], "--nodes", "2", "--grace", "2s", "--", "sh", "-c", "[ $RANK = 0 ] || { sleep 12; touch shard; }")
+    result = ts(
+        *RUN[platform], "--nodes", "2", "--grace", "2s", "--", "sh", "-c", "[ $RANK = 0 ] || { sleep 12; touch shard; }"
+    )
     assert (ts.folder / "shard").exists() and result.err.endswith(" succeeded\n")
     assert "running: the chief has finished; waiting up to 5m for worker-0\n" in result.err
 
@@ -89,7 +91,9 @@ def test_the_time_limit_is_for_all_attempts_together(ts, platform):
 
 
 def test_a_job_that_slurm_preempts_with_a_grace_time_saves_and_is_queued_again(ts):
-    launcher = ts.start(*RUN["slurm"], "--partition", "spare", "--nodes", "2", "--in-place", "--", "sh", "-c", SAVES_AND_EXITS)
+    launcher = ts.start(
+        *RUN["slurm"], "--partition", "spare", "--nodes", "2", "--in-place", "--", "sh", "-c", SAVES_AND_EXITS
+    )
     eventually(lambda: both_are_up(ts))
     preempt_on_slurm()
     log, errors = launcher.communicate(timeout=240)
@@ -120,7 +124,9 @@ def test_with_requeues_it_goes_on_after_the_time_limit(ts):
     assert ts("wait", job).out == f"{job} succeeded\n" and "resumed" in ts("logs", job).out
 
 
-@pytest.mark.parametrize("restart, outcome", [("replica", ("succeeded", None, 2)), ("never", ("failed", "preempted", 1))])
+@pytest.mark.parametrize(
+    "restart, outcome", [("replica", ("succeeded", None, 2)), ("never", ("failed", "preempted", 1))]
+)
 def test_an_exit_with_0_on_a_preemption_starts_the_job_again_if_it_may(ts, restart, outcome):
     job, _ = start_on_slurm(ts, "--partition", "spare", "--restart", restart)
     preempt_on_slurm()
@@ -137,7 +143,9 @@ def test_the_files_of_a_job_that_scancel_ends_are_moved_with_nobody_looking(ts):
 @pytest.mark.parametrize("partition, limit", [("debug", "13:00"), ("brief", "10:00")])
 def test_a_job_gets_its_whole_timeout_before_the_warning_where_the_partition_allows(ts, partition, limit):
     job, number = start_on_slurm(ts, "--timeout", "10m", "--partition", partition)
-    assert subprocess.check_output(["squeue", "--noheader", "--format=%l", "--jobs", number], text=True).strip() == limit
+    assert (
+        subprocess.check_output(["squeue", "--noheader", "--format=%l", "--jobs", number], text=True).strip() == limit
+    )
     assert "#SBATCH --signal=B:USR1@120\n" in (ts.state / "jobs" / job / "job.sh").read_text()
     ts("cancel", job)
 

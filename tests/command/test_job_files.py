@@ -412,7 +412,7 @@ def test_a_file_runs_locally_and_renders_for_any_platform(ts):
 @pytest.mark.parametrize("text", [POOL, STUDY])
 def test_a_file_runs_on_vertex(ts, google, text):
     ts.write({"job.yaml": text, "unfilled.yaml": text.replace("docker.io/team/trainer:1", "IMAGE")})
-    words = ["--on", "vertex", "--project", "my-project", "--name", "a"]
+    words = ["--on", "vertex", "--project", "my-project", "--name", "a", "--no-output"]
     assert ts("run", "job.yaml", *words).out == "[chief-0] one\n[chief-0] two\n"
     assert render(ts, text, "--name", "a").items() <= google.jobs[0].items()
     assert "[image-missing]" in ts("run", "unfilled.yaml", *words, status=1).err

@@ -46,7 +46,7 @@ def test_on_vertex_the_container_fetches_it_and_becomes_the_program(ts, google):
     assert "private" not in result.out and "[image-trainspec]" in result.err
     command = json.loads(result.out)["jobSpec"]["workerPoolSpecs"][0]["containerSpec"]["command"]
     path = f"{TRAINSPEC.parent}:{ts.env['PATH']}"
-    container = subprocess.Popen(command, env={**ts.env, "PATH": path}, stdout=subprocess.PIPE, text=True)
+    container = subprocess.Popen(command[4:], env={**ts.env, "PATH": path}, stdout=subprocess.PIPE, text=True)
     assert container.communicate()[0] == f"private {container.pid}\n"
 
 

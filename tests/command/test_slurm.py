@@ -341,7 +341,12 @@ def test_a_secret_is_masked_before_it_reaches_the_log(ts):
 
 
 def test_a_job_that_is_typed_again_after_its_time_limit_finds_its_checkpoint(ts):
-    ts.write({".gitignore": "ckpt/", "run.sh": 'cd "$SLURM_SUBMIT_DIR"; cat ckpt/step && exit; mkdir ckpt; echo 7 >ckpt/step; echo up; sleep 600'})
+    ts.write(
+        {
+            ".gitignore": "ckpt/",
+            "run.sh": 'cd "$SLURM_SUBMIT_DIR"; cat ckpt/step && exit; mkdir ckpt; echo 7 >ckpt/step; echo up; sleep 600',
+        }
+    )
     job, number = detach(ts, "--", "bash", "run.sh")
     eventually(lambda: "up" in ts("logs", job).out)
     slurm("scontrol", "update", f"JobId={number}", "EndTime=now")

@@ -3,7 +3,7 @@ import os
 import shutil
 
 import pytest
-from harness import by_replica, eventually, whole_file_in_bed
+from harness import REPORTING, by_replica, eventually, whole_file_in_bed
 from hosts import BED, ON_SSH, SSH, hosts  # noqa: F401
 
 test_in_the_bed = whole_file_in_bed(__file__, "ssh", *SSH)
@@ -35,12 +35,16 @@ def test_files_of_one_name_are_all_kept_whatever_the_login_prints(ts, hosts):
 def test_fetch_fails_while_a_host_is_away_and_rm_keeps_the_job(ts, hosts):
     job = finished(ts, "echo $RANK >rank-$RANK")
     hosts[1].switch_off()
-    assert "not all outputs" in ts("fetch", job, "got", status=1).err and contents(ts.folder / "got") == {"rank-0": "0\n"}
+    assert "not all outputs" in ts("fetch", job, "got", status=1).err and contents(ts.folder / "got") == {
+        "rank-0": "0\n"
+    }
     assert "h2" in ts("rm", job, status=1).err and list(BED.glob("h1/trainer/.trainspec/jobs/*/chief-0/app/rank-0"))
 
 
 def test_from_a_subfolder_the_job_reaches_its_repository(ts):
-    ts.write({"project/.git/HEAD": "", "project/table": "rows\n", "project/try/run.sh": "cat ../table >copy; touch ../above"})
+    ts.write(
+        {"project/.git/HEAD": "", "project/table": "rows\n", "project/try/run.sh": "cat ../table >copy; touch ../above"}
+    )
     ts.cwd = ts.folder / "project/try"
     job = finished(ts, f"sh {ts.cwd}/run.sh")
     ts("fetch", job, ts.folder / "got")
@@ -66,6 +70,13 @@ def test_a_retry_fails_if_the_chiefs_checkpoints_have_gone(ts):
         case $TRAINSPEC_RESTART_COUNT in 0) touch $AIP_CHECKPOINT_DIR/step;; *) rm -r {{output_dir}};; esac; exit 5"""
     error = ts(*TWO, "--retries", "5", "--", "sh", "-c", script, status=1).err
     assert "(attempt 3): the chief's checkpoints have gone from h1" in error
+
+
+def test_ranks_that_each_saved_one_shard_all_resume_from_it(ts):
+    job = ts("run", *ON_SSH, "--nodes", "3", "--detach", "--", REPORTING, "shards", "1", "first").out.strip()
+    ts("wait", job)
+    logs = by_replica(ts("rerun", job, "--resume").out)
+    assert logs == {name: ["1 1 first"] for name in ("chief-0", "worker-0", "worker-1")}
 
 
 COUNT = "echo >>$AIP_CHECKPOINT_DIR/steps; echo $(uname -n) $(wc -l <$AIP_CHECKPOINT_DIR/steps)"

@@ -63,7 +63,9 @@ def test_from_a_subfolder_the_whole_repository_is_copied(ts, project):
 
 
 def test_a_package_on_pythonpath_is_the_submitted_one(project):
-    job = later(project, "python3", "-c", "import version; print(version.TEXT)", env={"PYTHONPATH": f"{project.folder}/lib"})
+    job = later(
+        project, "python3", "-c", "import version; print(version.TEXT)", env={"PYTHONPATH": f"{project.folder}/lib"}
+    )
     project.set_version("new")
     assert job.finish() == ["old"]
 
@@ -176,7 +178,10 @@ def test_fetch_changes_nothing_outside_its_folder(ts, project):
     (ts.folder / "target/report").symlink_to("../other/report")
     ts("fetch", job, ts.folder / "target")
     read = lambda folder, *names: [(ts.folder / folder / name).read_text() for name in names]
-    assert read("other", "weights", "report") == ["mine"] * 2 and read("target", "model/weights", "report") == ["a\n", "b\n"]
+    assert read("other", "weights", "report") == ["mine"] * 2 and read("target", "model/weights", "report") == [
+        "a\n",
+        "b\n",
+    ]
 
 
 def test_a_folder_of_the_last_release_is_adopted_once(ts, project):

@@ -220,12 +220,14 @@ def by_replica(log):
 
 
 def without_added_variables(value):
-    """A Vertex AI request, or a part of one, without the variables that trainspec says it has added."""
+    """A Vertex AI request, or a part of one, without the entry script and the variables that trainspec has added."""
     if isinstance(value, list):
         return [without_added_variables(item) for item in value]
     if not isinstance(value, dict):
         return value
     value = {key: without_added_variables(item) for key, item in value.items()}
+    if value.get("command", [])[3:4] == ["trainspec-entry"]:
+        value["command"] = value["command"][4:]
     if value.get("env") and value["env"][-1]["name"] == "TRAINSPEC_ADDED_VARIABLES":
         *variables, added = value.pop("env")
         if own := [variable for variable in variables if variable["name"] not in added["value"].split(",")]:

@@ -10,7 +10,7 @@ from stand_in_node import StandInNode, api
 RUN = {
     "local": ["run", "--on", "local"],
     "slurm": ["run", "--on", "slurm"],
-    "kubernetes": ["run", "--on", "kubernetes", "--image", "i"],
+    "kubernetes": ["run", "--on", "kubernetes", "--image", "i", "--no-output"],
 }
 on_each = pytest.mark.parametrize("platform", RUN)
 

@@ -32,7 +32,11 @@ def builds(tmp_path_factory):
     folder = tmp_path_factory.mktemp("builds")
     for version in ("old", "new"):
         (folder / "text.cpp").write_text(f'const char* text() {{ return "{version}"; }}')
-        subprocess.run(["g++", "-shared", "-fPIC", "-Wl,-soname,libtext.so", "-o", f"{version}.so", "text.cpp"], cwd=folder, check=True)
+        subprocess.run(
+            ["g++", "-shared", "-fPIC", "-Wl,-soname,libtext.so", "-o", f"{version}.so", "text.cpp"],
+            cwd=folder,
+            check=True,
+        )
     (folder / "train.cpp").write_text(C)
     subprocess.run(["g++", "-c", "train.cpp"], cwd=folder, check=True)
     return folder
@@ -44,11 +48,20 @@ class Project:
     def __init__(self, ts, form, builds):
         self.ts, self.form, self.builds, self.command = ts, form, builds, FORMS[form]
         self.folder = ts.cwd = ts.folder / "work/project"
-        self.write({".gitignore": "/build/\n/data/\n/out/\nsecrets.yaml\n_version.py\n.venv/\n", "config.yaml": "old\n"})
+        self.write(
+            {".gitignore": "/build/\n/data/\n/out/\nsecrets.yaml\n_version.py\n.venv/\n", "config.yaml": "old\n"}
+        )
         self.write({"train.py": PYTHON, "pkg/__main__.py": PYTHON, "run.sh": "python3 train.py\n"})
         self.set_version("old")
         if form == "compiled":
-            link = ["g++", builds / "train.o", "-Lbuild/lib", "-ltext", f"-Wl,-rpath,{self.folder}/build/lib", "-obuild/train"]
+            link = [
+                "g++",
+                builds / "train.o",
+                "-Lbuild/lib",
+                "-ltext",
+                f"-Wl,-rpath,{self.folder}/build/lib",
+                "-obuild/train",
+            ]
             subprocess.run(link, cwd=self.folder, check=True)
         git(self.folder, "init")
         self.commit()
@@ -108,7 +121,9 @@ class HeldJob:
         return self.ts.json("status", self.id, "--json")
 
     def lines(self):
-        return [line.split("] ", 1)[1] for line in self.ts("logs", self.id).out.splitlines() if line.startswith("[chief")]
+        return [
+            line.split("] ", 1)[1] for line in self.ts("logs", self.id).out.splitlines() if line.startswith("[chief")
+        ]
 
     def start(self):
         """Returns once the job has printed `up`."""

@@ -68,7 +68,7 @@ inline Submitted submit(const FitOptions& options, const Job& given, Strategy st
     const std::string remote_dir =
         is_uri(options.remote_dir) ? options.remote_dir : fs::absolute(options.remote_dir).native();
     const Backend& backend = backend_of(options.platform.name);
-    Job job = given.with(args("--remote_dir", remote_dir, "--distribution_strategy", to_string(strategy)));
+    Job job = given.with(args("--remote_dir", remote_dir, "--distribution_strategy", to_string(strategy)), no_output());
     check_options(options, job);
     // The fit itself tells whose checkpoints are in the folder.
     if (backend.with_folder != nullptr) job = backend.with_folder(job, remote_dir).with(resume());

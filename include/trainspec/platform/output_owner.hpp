@@ -159,7 +159,8 @@ private:
 
     void check(const OutputSite& site, const OwnerNote& note, const std::string& id) const {
         if (note.jobs.empty() || (!id.empty() && note.has(records_.folder(id)))) return;
-        const std::string subfolder = with_final_slash(settings_.output_dir) + "NAME";
+        const std::string subfolder =
+            with_final_slash(settings_.output_dir.empty() ? site.name : settings_.output_dir) + "NAME";
         const std::vector<std::string> awaited = settings_[option::after];
         for (const std::vector<std::string>* jobs : {&note.jobs, &note.earlier}) {
             for (const fs::path job : *jobs) {

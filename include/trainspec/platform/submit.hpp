@@ -60,6 +60,11 @@ inline images::Built image_for(const Backend& backend, const PendingJob& pending
     return image;
 }
 
+/// Whether a later job could find this one's checkpoints, so that the two must be told apart.
+inline bool has_lasting_output(const Backend& backend, const Settings& settings) {
+    return !settings.output_dir.empty() || !backend.checkpoints(settings).empty();
+}
+
 /// Which code a job runs: its git `commit`, whether that was `dirty`, and the `digest` if it is asked for. A job that
 /// starts later has the version of its submit.
 inline Json version_of_code(const Backend& backend, PendingJob& pending, bool with_digest) {
@@ -79,7 +84,7 @@ inline Json version_of_code(const Backend& backend, PendingJob& pending, bool wi
 /// Fixes the code of a job that is sent later, in its `snapshot`. `owner` is the folder of the record of the job or the
 /// sweep that it is kept for.
 inline void keep_code(const Backend& backend, PendingJob& later, const fs::path& owner) {
-    const Json version = version_of_code(backend, later, !later.settings.output_dir.empty());
+    const Json version = version_of_code(backend, later, has_lasting_output(backend, later.settings));
     make_folders(later.snapshot.parent_path());
     write_file(later.snapshot.native() + ".version", to_text(version));
     backend.connect(later.records)->keep_code(later, owner);
@@ -138,7 +143,7 @@ public:
         if (options_.resends) pending_.record = records_.load(options_.id);
         client_.prepare(pending_);
         if (!is_a_trial(pending_.settings)) finish_earlier_copies(pending_.settings, options_.monitor);
-        version_ = version_of_code(backend_, pending_, !pending_.settings.output_dir.empty());
+        version_ = version_of_code(backend_, pending_, has_lasting_output(backend_, pending_.settings));
         OutputClaim output{client_, records_, pending_.settings, options_,
                            version_.value("digest", text_at(options_.repeats, "/id"))};
         output.check();

@@ -29,7 +29,7 @@ namespace detail {
 /// The processes of one node, under the process that the platform started there.
 class ProcessGroup {
 public:
-    /// Returns the exit status of the first to fail, or 0. Nothing that they started is left.
+    /// Returns the exit status of the first to fail, or 0 unless they were stopped. Nothing that they started is left.
     int run(const std::string& program, const std::vector<std::string>& argv, const Environment& environment,
             int count) {
         const Position node = resolve(detect_launcher(environment), environment);
@@ -49,7 +49,8 @@ public:
             throw;
         }
         kill_descendants();
-        return status_;
+        // Many trainers exit with 0 on SIGTERM although their work is not done.
+        return status_ == 0 && was_stopped_ ? 128 + SIGTERM : status_;
     }
 
 private:
@@ -75,6 +76,7 @@ private:
         pollfd watched{signals_.descriptor(), POLLIN, 0};
         ::poll(&watched, 1, deadline_ ? 100 : -1);
         while (const std::optional<int> signal = signals_.take()) {
+            was_stopped_ = was_stopped_ || signal == SIGTERM;
             if (signal != SIGCHLD) pass_on(*signal);
         }
     }
@@ -87,6 +89,7 @@ private:
     std::map<pid_t, int> running_;
     std::optional<Clock::time_point> deadline_;
     int status_ = 0;
+    bool was_stopped_ = false;
 };
 
 /// By its own name if it still has it, since that is the name that ps and nvidia-smi then show.

@@ -91,7 +91,9 @@ fill_folder() {
         [[ -L ${inner%/} ]] || { inner=${inner%/}; fill_folder "${inner#"$copy"}"; }
     done
     for entry in "${entries[@]}"; do
-        ! exists "$copy$entry" && [[ ${entry##*/} != __pycache__ && $entry != "$working_folder/.trainspec" ]] || continue
+        if exists "$copy$entry" || [[ ${entry##*/} == __pycache__ || $entry == "$working_folder/.trainspec" ]]; then
+            continue
+        fi
         if [[ $entry == "$project"/* ]]; then add_entry "$entry"; else links+=("$entry"); fi
     done
     ((${#links[@]} == 0)) || printf '%s\0' "${links[@]}" | xargs -0 ln -s -t "$copy$folder/" --
@@ -131,8 +133,9 @@ start() {
         [[ -d $copy$working_folder ]] || fail "the job's copy of the project has gone from $home"
         return
     fi
-    (($(find "$tree" ! -type d -printf . 2>/dev/null | wc -c) == file_count)) && [[ -d $tree ]] ||
+    if [[ ! -d $tree ]] || (($(find "$tree" ! -type d -printf . | wc -c) != file_count)); then
         fail "the copy of the project that was taken at the submit has gone from $snapshot"
+    fi
     rm -rf "$copy"
     cp -a --reflink=auto "$tree" "$copy"
     while IFS= read -rd '' path; do was_there[$path]=1; done <"$snapshot/linked"

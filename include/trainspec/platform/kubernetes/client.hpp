@@ -28,12 +28,26 @@ public:
     explicit KubernetesClient(JobRecords records) : records_{std::move(records)} {}
 
     void prepare(PendingJob& pending) override {
-        Problems found;
-        output_is_on_a_volume(pending.settings, Severity::error, found);
-        throw_errors(found);
+        refuse_output_that_would_be_lost(pending.settings);
         pending.record.details.update(
             Kubectl{pending.settings[option::context], pending.settings[option::in_namespace]}.place());
         static_cast<void>(read_attachments(pending.settings));  // A missing or large file shows before the build.
+    }
+
+    /// One path names different folders on different volumes. A job that waits for another is refused here, at its
+    /// submit.
+    std::vector<OutputSite> output_sites(const Settings& settings, const Monitor& monitor) override {
+        refuse_output_that_would_be_lost(settings);
+        std::vector<OutputSite> sites = Client::output_sites(settings, monitor);
+        if (sites.empty() || is_uri(settings.output_dir)) return sites;
+        for (const auto& [claim, path] : settings[option::volume]) {
+            if (workspace::is_within(images::normal_path(settings.output_dir), images::normal_path(path)))
+                sites[0].name += " on the volume " + claim;
+        }
+        for (const std::string& scope : {settings[option::in_namespace], settings[option::context]}) {
+            if (!scope.empty()) sites[0].name += " in " + scope;
+        }
+        return sites;
     }
 
     Send stage(PendingJob& pending) override {
@@ -146,6 +160,12 @@ public:
     }
 
 private:
+    static void refuse_output_that_would_be_lost(const Settings& settings) {
+        Problems found;
+        output_is_on_a_volume(settings, Severity::error, found);
+        throw_errors(found);
+    }
+
     /// `top` has lines of the form "POD 250m 512Mi".
     static ReplicaUse use_of(const Json& pod, std::string_view top) {
         ReplicaUse use{text_at(pod, "/status/phase"), text_at(pod, "/spec/nodeName")};

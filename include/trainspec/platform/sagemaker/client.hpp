@@ -44,6 +44,14 @@ public:
         throw_errors(check(pending.job, settings));
     }
 
+    /// SageMaker gives each job's model a folder of its own, so a folder of checkpoints that is named apart is what
+    /// counts.
+    std::vector<OutputSite> output_sites(const Settings& settings, const Monitor& monitor) override {
+        const std::string checkpoints = settings[option::checkpoint_uri];
+        if (checkpoints.empty()) return Client::output_sites(settings, monitor);
+        return {site_at(checkpoints, monitor)};
+    }
+
     Send stage(PendingJob& pending) override {
         const Monitor& monitor = pending.options.monitor;
         const Settings& settings = pending.settings;

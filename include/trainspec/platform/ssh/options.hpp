@@ -17,11 +17,8 @@ inline constexpr Platform ssh{"ssh"};
 
 namespace detail::option {
 
-inline constexpr Described<Form::words> hosts{{.name = "ssh::hosts",
-                                               .value = "H1,H2",
-                                               .help = "The hosts, by the names that ssh takes",
-                                               .is_common = true,
-                                               .runs_nothing = true}};
+inline constexpr Described<Form::words> hosts{
+    {.name = "ssh::hosts", .value = "H1,H2", .help = "The hosts, by the names that ssh takes", .is_common = true}};
 inline constexpr Described<Form::seconds> lost_after{
     {.name = "ssh::lost_after",
      .value = "TIME",

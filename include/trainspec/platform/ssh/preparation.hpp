@@ -2,7 +2,6 @@
 
 #include <chrono>
 #include <cstddef>
-#include <optional>
 #include <random>
 #include <string>
 #include <string_view>
@@ -15,12 +14,18 @@
 
 namespace trainspec::detail::ssh {
 
+/// What a host has in one of the two places that a replica writes to.
+struct Holdings {
+    std::string summary;  ///< It is empty if there are no files, and differs if the files do.
+    bool has_shards = false;
+};
+
 /// What a host has before an attempt.
 struct HostState {
     bool has_output_folder = false;
     bool has_copies = false;  ///< It has got the chief's checkpoints before.
-    std::string outputs;      ///< This and the next are empty if there are no such files, and differ if the files do.
-    std::string written;
+    Holdings outputs;
+    Holdings written;
     std::string sockets;
 
     /// It first stops the attempt before, if the host was lost then.
@@ -39,35 +44,56 @@ cat /proc/net/tcp /proc/net/tcp6 2>/dev/null | cut -c 1-48)sh",
     static HostState read(const std::string& text) {
         std::vector<std::string_view> lines = split(text, '\n');
         lines.resize(4);
-        return {!lines[0].empty(), !lines[1].empty(), std::string{lines[2]}, std::string{lines[3]}, text};
+        const auto holdings = [](std::string_view line) {
+            return Holdings{std::string{line}, line.ends_with("shards")};
+        };
+        return {!lines[0].empty(), !lines[1].empty(), holdings(lines[2]), holdings(lines[3]), text};
     }
 };
 
-/// The hosts share no folder, and most trainers save on the chief but load on every rank. So what the chief has
-/// written, in its output folder and in its copy of the project, goes to each host whose own differs, by way of this
-/// machine.
-inline void spread_checkpoints(const Layout& layout, const std::vector<HostState>& states, const Monitor& monitor) {
+/// The hosts share no folder, and most trainers save on the chief but load on every rank. So the chief's files go to
+/// each host whose own differ, by way of this machine. A rank resumes only from a step whose shards it all sees, so the
+/// chief first gets those of the others. `place` is the output folder, or what was written in the project's copy.
+inline void spread_files(const Layout& layout, const std::vector<HostState>& states, Holdings HostState::*place,
+                         const Monitor& monitor) {
+    const auto with_folders = [&](const Assignment& at, const std::string& script) {
+        if (place == &HostState::written) return "link_written; target=$PWD/app own=$PWD/written\n" + script;
+        return fmt::format("target={0} own={0}; mkdir -p {0}\n{1}", quote_sh(layout.output(at)), script);
+    };
+    const auto download = [&](const Assignment& at, const char* script) {
+        return Download{at.host, in_folder(layout, at, with_folders(at, script)), monitor};
+    };
     const Assignment& chief = layout.hosts[0];
-    const bool is_empty = states[0].outputs.empty() && states[0].written.empty();
-    std::optional<Download> outputs;
-    std::optional<Download> written;
+    std::string summary = (states[0].*place).summary;
+    std::vector<std::size_t> differing;
     for (std::size_t i = 1; i != states.size(); ++i) {
-        const Assignment& at = layout.hosts[i];
-        if ((is_empty && states[i].has_copies) || (!states[0].has_output_folder && !states[i].outputs.empty())) {
+        if ((states[i].*place).summary == (states[0].*place).summary) continue;
+        differing.push_back(i);
+        if (!(states[i].*place).has_shards) continue;
+        download(layout.hosts[i], R"(drop_copies "$target" "$own"; link_shards "$own"; cd shards)")
+            .send(layout, chief, with_folders(chief, R"(take_over "$target")"), monitor);
+        summary = "new";
+    }
+    if (summary.empty() || differing.empty()) return;
+    const Download files = download(chief, R"(cd "$own")");
+    for (const std::size_t i : differing)
+        files.send(layout, layout.hosts[i], with_folders(layout.hosts[i], R"(adopt "$target" "$own")"), monitor);
+}
+
+/// Throws a `ToolError` if the ranks could not resume from one step.
+inline void spread_checkpoints(const Layout& layout, const std::vector<HostState>& states, const Monitor& monitor) {
+    const bool is_empty = states[0].outputs.summary.empty() && states[0].written.summary.empty();
+    for (std::size_t i = 1; i != states.size(); ++i) {
+        if ((is_empty && states[i].has_copies) ||
+            (!states[0].has_output_folder && !states[i].outputs.summary.empty())) {
             throw ToolError{
                 fmt::format("the chief's checkpoints have gone from {}, and {} still has some, so the ranks "
                             "would resume from different steps",
-                            chief.host, at.host)};
-        }
-        if (!states[0].outputs.empty() && states[i].outputs != states[0].outputs) {
-            if (!outputs) outputs.emplace(chief.host, "cd " + quote_sh(layout.output(chief)), monitor);
-            outputs->send(layout, at, fmt::format("mkdir -p {0}; adopt {0} {0}", quote_sh(layout.output(at))), monitor);
-        }
-        if (!states[0].written.empty() && states[i].written != states[0].written) {
-            if (!written) written.emplace(chief.host, in_folder(layout, chief, "link_written; cd written"), monitor);
-            written->send(layout, at, "link_written; adopt app written; rm -rf written", monitor);
+                            layout.hosts[0].host, layout.hosts[i].host)};
         }
     }
+    spread_files(layout, states, &HostState::outputs, monitor);
+    spread_files(layout, states, &HostState::written, monitor);
 }
 
 /// One try at getting all hosts ready for an attempt. It returns a port that is free on all, or throws a `ToolError`.

@@ -78,8 +78,8 @@ private:
 inline void carry_over(const Layout& earlier, const Assignment& from, const Layout& layout, const Assignment& to,
                        const Monitor& monitor) {
     const std::string find_them = in_folder(earlier, from, "link_written; cd written");
-    if (from.host != to.host) return Download{from.host, find_them, monitor}.send(layout, to, "take_over", monitor);
-    const std::string script = fmt::format("{0}rm -rf {1}/incoming; cp -pRP . {1}/incoming; cd {1}; take_over",
+    if (from.host != to.host) return Download{from.host, find_them, monitor}.send(layout, to, "take_over app", monitor);
+    const std::string script = fmt::format("{0}rm -rf {1}/incoming; cp -pRP . {1}/incoming; cd {1}; take_over app",
                                            find_them, quote_sh(layout.folder(to)));
     static_cast<void>(
         run_on(to.host, script, monitor).text_or("cannot find the files of " + earlier.id + " on " + to.host));
