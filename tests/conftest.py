@@ -25,6 +25,12 @@ def ts(tmp_path):
 
 
 @pytest.fixture
+def home_elsewhere(ts, tmp_path_factory):
+    """The working folder is otherwise the home folder, which is never sent."""
+    ts.env["HOME"] = str(tmp_path_factory.mktemp("home"))
+
+
+@pytest.fixture
 def google(ts):
     """A fake Google, at which the command points."""
     fake = FakeGoogle()

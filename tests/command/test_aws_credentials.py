@@ -146,5 +146,5 @@ def test_a_services_own_endpoint_wins(ts, aws):
         }
     )
     ts(*RUN, "--detach", env={"AWS_ENDPOINT_URL": dead, "AWS_ENDPOINT_URL_SAGEMAKER": aws.url})
-    ts(*RUN, "--detach", env={"AWS_ENDPOINT_URL": ""})
+    ts(*RUN[:-1], "s3://my-bucket/other", "--detach", env={"AWS_ENDPOINT_URL": ""})
     assert len(aws.jobs) == 2

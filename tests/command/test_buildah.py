@@ -11,6 +11,7 @@ import pytest
 from fake_build import members
 from harness import whole_file_in_bed
 
+pytestmark = pytest.mark.usefixtures("home_elsewhere")
 test_in_the_bed = whole_file_in_bed(__file__, "registry", "buildah", "busybox", "docker-registry", "curl", "make")
 
 REPOSITORY = "127.0.0.1:5000/team/trainer"

@@ -11,6 +11,7 @@ from fake_build import IN_THE_CLOUD, REPOSITORY
 from fake_replies import Refusal, faults
 from harness import eventually, need, without_added_variables
 
+pytestmark = pytest.mark.usefixtures("home_elsewhere")
 RUN = ["run", "--on", "vertex", "--project", "my-project", "--machine", "n1-standard-4", *IN_THE_CLOUD]
 
 

@@ -10,6 +10,8 @@ import pytest
 from fake_build import members
 from harness import TRAINSPEC, need
 
+pytestmark = pytest.mark.usefixtures("home_elsewhere")
+
 
 def context(ts, *words, **options):
     ts("build", "--context-to", "context.tar.gz", *words, **options)
@@ -89,6 +91,21 @@ def test_a_commit_is_packed_as_it_was(ts):
     assert "is not in the commit HEAD" in refusal(ts, "--commit", "HEAD", "--", "absent.py")
 
 
+def test_a_commit_of_a_repository_at_the_top_of_the_home_folder_gives_only_the_working_folder(ts):
+    ts.env["HOME"] = str(ts.folder)
+    ts.write({"project/t.py": "old", "notes": ""})
+    git(ts, "init"), git(ts, "add", "."), git(ts, "commit", "-m", "first")
+    ts.write({"project/t.py": "new"})
+    packed = context(ts, "--commit", "HEAD", "--working-dir", "project", "--", "t.py")
+    assert packed["app/t.py"] == b"old" and set(packed) == {"Dockerfile", "app", "app/t.py"}
+
+
+def test_a_cmake_project_in_the_home_folder_is_refused(ts):
+    ts.write({"CMakeLists.txt": "", "main.cpp": ""})
+    said = refusal(ts, "--cmake", "train", "--", "./train", env={"HOME": str(ts.folder)})
+    assert "needs CMakeLists.txt, and a home folder is never sent" in said
+
+
 def test_an_executable_brings_its_libraries_but_never_the_driver(ts):
     for name in ["libcuda.so.1", "libnvidia-ml.so.1", "libdeep.so", "libnear.so"]:
         compile_c(ts, name, "", "-shared")
@@ -144,7 +161,7 @@ def test_an_executable_for_another_architecture_is_refused(ts, start, machine, s
 @pytest.mark.parametrize(
     "words, said",
     [
-        (["--", "absent.py"], "[image-source] the image needs absent.py, which is not in"),
+        (["--", "absent.py"], "[image-source] the job needs absent.py, which is not in"),
         (["--", "hidden.py"], "left out by .dockerignore"),
         (["--", "../t.py"], "[dockerfile-path]"),
         (["--files", "/etc", "--", "./happy"], "[dockerfile-path]"),

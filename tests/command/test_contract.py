@@ -123,10 +123,13 @@ def test_every_process_is_told_its_ranks(ts, platform, processes):
 
 @pytest.mark.parametrize("platform", ["local", "slurm"])
 def test_a_sweeps_trials_share_one_copy_of_the_program(ts, platform):
-    script = '#!/bin/sh\necho "{\\"m\\": %d}" > "$CLOUD_ML_HP_METRIC_FILE"; cp "${0%%/*}/rebuilt" new && mv new train\n'
+    script = '#!/bin/sh\necho "{\\"m\\": %d}" > "$CLOUD_ML_HP_METRIC_FILE"; cp rebuilt new && mv new "${LIVE#x}"\n'
     ts.write({"train": script % 1, "rebuilt": script % 2})
-    result = ts.json("sweep", *FLAGS[platform], "--grid", "x=1,2", "--maximize", "m", "--json", "--", "./train")
-    assert [trial["value"] for trial in result["trials"]] == [1, 1] and (ts.folder / "train").read_text() == script % 2
+    flags = [*FLAGS[platform], "--grid", "x=1,2", "--maximize", "m", "--json"]
+    # The first trial replaces the user's own file. The letter keeps its path from being pointed to the copy.
+    result = ts.json("sweep", *flags, "--", "./train", env={"LIVE": f"x{ts.folder}/train"})
+    assert [trial["value"] for trial in result["trials"]] == [1, 1]
+    assert (ts.folder / "train").read_text() == script % 2
 
 
 @where_programs_run

@@ -100,7 +100,7 @@ def test_rerun_leaves_the_earlier_outputs_alone_unless_it_resumes(ts):
     assert "[rerun-resume]" in ts("rerun", job, "--resume", "--output-dir", "other", status=1).err
 
 
-def test_rerun_takes_the_image_that_was_built(ts, google):
+def test_rerun_takes_the_image_that_was_built(ts, google, home_elsewhere):
     ts.write({"train.py": "print(1)"})
     flags = f"--on vertex --project my-project --machine n1-standard-4 --repository {REPOSITORY} --builder cloud_build"
     job = done(ts, *flags.split(), "--staging", "gs://my-bucket", "--", "train.py")
@@ -129,9 +129,10 @@ def test_rm_shows_what_it_frees_and_spares_what_is_the_users_or_in_use(ts):
     own, used = done(ts, "--output-dir", "out", *write), done(ts, *write)
     user = done(ts, "--dataset", f"model=job://{used}/model", "--", "sh", "-c", "test -s $TRAINSPEC_DATA_MODEL/weights")
     age(ts, own), age(ts, used)
-    assert f"{used} is kept: the job {user} uses it" in ts("rm", "--older-than", "30d").err and ids(ts) == [user, used]
-    assert f"would remove {used} (3.0 MB)" in ts("rm", used, user, "--dry-run").out and ids(ts) == [user, used]
-    assert ts("rm", used, user).out.endswith("this has freed 3.0 MB\n") and list((ts.state / "jobs").iterdir()) == []
+    assert f"{used} is kept: the job {user} uses it" in ts("rm", "--outputs", "--older-than", "30d").err
+    assert f"would remove {used} (3.0 MB)" in ts("rm", "--outputs", used, user, "--dry-run").out
+    assert ids(ts) == [user, used]
+    assert ts("rm", "--outputs", used, user).out.endswith("this has freed 3.0 MB\n") and list((ts.state / "jobs").iterdir()) == []
     assert (ts.folder / "out/model/weights").stat().st_size == 3_000_000 and "either ids or filters" in ts(
         "rm", status=2
     ).err

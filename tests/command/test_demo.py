@@ -61,7 +61,7 @@ def test_killed_at_50_seeded_moments_it_ends_with_the_same_weights(ts, unbroken)
                 continue
         log = launcher.communicate(timeout=300)[0].decode()
         assert launcher.returncode == 1 and "damaged" not in log and saved_step(ts) >= before
-    assert finish(ts, start(ts)) == unbroken[1]
+    assert finish(ts, start(ts, "--checkpoint-steps=1")) == unbroken[1]
     assert len(list((ts.folder / "out/checkpoints").iterdir())) == 2
 
 

@@ -50,7 +50,8 @@ def test_a_job_with_parameter_servers_ends_with_its_chief(ts, platform):
 @on_each
 def test_the_evaluator_is_waited_for_and_one_that_polls_for_ever_is_named(ts, platform):
     def with_evaluator(script, *flags):
-        return ts(*RUN[platform], "--evaluator", *flags, "--", "sh", "-c", f"[ $RANK = 0 ] || {{ {script}; }}").err
+        job = ts.job_file({"chief": {}, "evaluator": {}}, "any")
+        return ts(*RUN[platform], job, *flags, "--", "sh", "-c", f"[ $RANK = 0 ] || {{ {script}; }}").err
 
     assert with_evaluator("sleep 9; touch score").endswith(" succeeded\n") and (ts.folder / "score").exists()
     error = with_evaluator("exec sleep 600", "--wait-for-ranks", "2s")
@@ -67,7 +68,7 @@ def test_retries_start_every_rank_again_and_have_a_limit(ts, platform):
     runs = {name: [line for line in lines if line.startswith("run")] for name, lines in by_replica(result.out).items()}
     assert runs["chief-0"] == runs["worker-0"] == ["run 0", "run 1", "run 2"]
     assert result.err.endswith(" succeeded (attempt 3)\n")
-    assert ts.json("status", "--json", result.err.split()[0])["attempt"] == 3
+    assert ts.json("status", "--json", result.err.splitlines()[-1].split()[0])["attempt"] == 3
     assert ts(*flags, "3", status=1).err.endswith(" failed (attempt 3): worker-0 exited with status 3\n")
 
 

@@ -16,11 +16,11 @@ each_fault = pytest.mark.parametrize("fault", ["kill", "full"])
 
 def at_each_write(ts, fault, *words, writes, files=None):
     """Runs it afresh with the fault at its first write, its second and so on. There must be at least `writes`."""
-    counter = ts.folder / ".counter"
+    counter = ts.folder.with_suffix(".counter")
     for at in itertools.count(1):
         for path in ts.folder.iterdir():
             shutil.rmtree(path) if path.is_dir() else path.unlink()
-        ts.write({counter.name: "", **(files or {})})
+        ts.write({counter: "", **(files or {})})
         settings = {"FAULT": fault, "FAULT_AT": str(at), "FAULT_COUNTER": counter, "FAULT_PROGRAM": ts.program}
         result = ts(*words, status=None, env={"LD_PRELOAD": BUILD / "tests/libfaulty_disk.so", **settings})
         eventually(lambda: not ts.processes())

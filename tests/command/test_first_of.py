@@ -6,6 +6,7 @@ import random
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -90,7 +91,11 @@ def test_a_cloud_that_cannot_be_reached_is_passed_over_and_a_cap_is_only_for_pri
     ts.env.update(TRAINSPEC_ACCESS_TOKEN="any", TRAINSPEC_POLL_INTERVAL="1ms")
     ts.write({"hello": "#!/bin/sh\necho here\n"})
     flags = ["--on", "vertex,slurm,local", *REGIONS[2:], "--max-cost", "5"]
-    assert ts("run", *flags, "--", "./hello", env={"PATH": "/none"}).out == "[chief-0] here\n"
+    (ts.folder / ".bin").mkdir()
+    for program in Path("/usr/bin").iterdir():
+        if program.name not in ("sbatch", "sinfo", "squeue"):
+            (ts.folder / ".bin" / program.name).symlink_to(program)
+    assert ts("run", *flags, "--", "./hello", env={"PATH": str(ts.folder / ".bin")}).out == "[chief-0] here\n"
 
 
 def test_check_takes_each_place_outside_the_bed(ts):
@@ -137,7 +142,7 @@ def test_with_room_it_stays_on_slurm_and_keeps_no_process_here(ts, hosts):
     assert ts("cancel", job).out == f"{job} cancelled\n" and not queue() and not (hosts[0].home / ".trainspec").exists()
 
 
-def test_a_detached_job_moves_by_itself_with_the_code_of_its_submit(ts, hosts, full_slurm):
+def test_a_detached_job_moves_by_itself_with_the_code_of_its_submit(ts, hosts, full_slurm, home_elsewhere):
     ts.write({"train.py": "print('first')"})
     job = ts("run", *PLACES[:-1], "2s", "--detach", "--", "train.py").out.strip()
     ts.write({"train.py": "print('edited')"})

@@ -73,7 +73,7 @@ def test_a_job_stops_although_the_disk_is_full(ts, platform):
 def test_ctrl_c_while_slurms_controller_is_down(ts):
     path = wrap(ts, ["squeue", "scancel"], f"if [ -e {ts.folder}/down ]; then {DOWN}; fi")
     script = "echo up; until [ -e more ]; do sleep 0.1; done; echo more; exec sleep 600"
-    launcher = ts.start(*RUN["slurm"], "--", "sh", "-c", script, env=path)
+    launcher = ts.start(*RUN["slurm"], "--in-place", "--", "sh", "-c", script, env=path)
     assert launcher.stdout.readline() == b"[chief-0] up\n"
     ts.write({"down": ""})
     launcher.send_signal(signal.SIGINT)

@@ -28,7 +28,7 @@ def test_upload_and_download_use_the_credentials_that_they_are_given(ts, google)
     assert ts("download", "gs://my-bucket/none", "back", "secret-ready", status=1).out.startswith("GoogleError 404")
 
 
-def test_build_image_gives_the_digest_and_builds_once(ts, google):
+def test_build_image_gives_the_digest_and_builds_once(ts, google, home_elsewhere):
     ts.write({"train.py": "print(1)"})
     image = ts("build", REPOSITORY).out
     (digest,) = set(google.build.images.values())

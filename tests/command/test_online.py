@@ -115,7 +115,7 @@ def test_a_bad_login_and_an_outage_are_told_apart_and_a_refused_question_is_only
     assert problem.startswith("[online-login] ") and "gcloud auth application-default login" in problem
 
 
-def test_run_asks_before_it_builds(ts, google, project):
+def test_run_asks_before_it_builds(ts, google, project, home_elsewhere):
     run = ["run", *VERTEX, *IN_THE_CLOUD, "--json", "--", "train.py"]
     project.disabled.add("cloudbuild.googleapis.com")
     refusal = ts.json(*run, status=1)

@@ -103,14 +103,14 @@ def test_spawn_stops_all_when_one_fails_and_gives_its_status(ts):
     assert "local rank 1 exited with status 134" in result.err and not ts.processes()
 
 
-@pytest.mark.parametrize("name", ["TERM", "INT", "USR1"])
-def test_spawn_passes_signals_on(ts, name):
+@pytest.mark.parametrize("name, status", [("TERM", 143), ("INT", 0), ("USR1", 0)])
+def test_spawn_passes_signals_on(ts, name, status):
     process = ts.start(
         "spawn", "--nproc", "2", "--", "sh", "-c", f"trap 'echo got $RANK; exit 0' {name}; echo ready; sleep 600 & wait"
     )
     assert [process.stdout.readline() for _ in range(2)] == [b"ready\n"] * 2
     process.send_signal(signal.Signals["SIG" + name])
-    assert sorted(process.stdout.read().splitlines()) == [b"got 0", b"got 1"] and process.wait(30) == 0
+    assert sorted(process.stdout.read().splitlines()) == [b"got 0", b"got 1"] and process.wait(30) == status
 
 
 def test_the_processes_die_with_spawn(ts):

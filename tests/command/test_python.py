@@ -60,4 +60,4 @@ def test_replicas_start_in_the_working_folder(ts):
     ts.write({"project/train.py": "import os\nprint(os.getcwd(), os.environ['TRAINSPEC_DATA_D'])"})
     out = ts("run", "--working-dir", "project", "--dataset", "d=data", "--", "train.py").out
     assert out == f"[chief-0] {ts.folder}/project {ts.folder}/project/data\n"
-    assert "cannot run true in absent" in ts("run", "--working-dir", "absent", "--", "true", status=1).err
+    assert "there is no working folder" in ts("run", "--working-dir", "absent", "--", "true", status=1).err

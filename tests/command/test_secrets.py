@@ -22,7 +22,8 @@ SAVE = ["--", "sh", "-c", 'printf %s "$TOKEN" >got; echo "token $TOKEN."']
     ],
 )
 def test_a_local_job_gets_the_value_and_no_log_or_record_does(ts, google, reference, variables, value):
-    ts.write({"token.txt": "\ufeffprivate-2\r\n"})
+    if reference.startswith("file:"):
+        ts.write({"token.txt": "\ufeffprivate-2\r\n"})
     google.secrets = {MANAGED + "/versions/latest": b"private-3\nprivate-4", MANAGED + "/versions/2": b"private-old"}
     result = ts("run", "--secret", f"TOKEN={reference}", *SAVE, env=variables)
     assert (ts.folder / "got").read_text() == value

@@ -122,7 +122,7 @@ def test_every_option_reaches_slurm_and_set_up_lines_run_first(ts):
         "CPUs/Task=3",
         "MinMemoryNode=1.50G",
         "gpu:4",
-        "TimeLimit=01:30:00",
+        "TimeLimit=01:33:00",
         'JobName=a "b" #c',
     ]:
         assert field in shown
@@ -157,7 +157,7 @@ def test_a_queued_job_shows_its_reason_and_keeps_the_program_that_was_submitted(
 
 
 def test_the_outcome_is_known_after_slurm_has_forgotten_the_job(ts):
-    sleeper = ["--", "sh", "-c", "touch up-$SLURM_JOB_ID; exec sleep 600"]
+    sleeper = ["--in-place", "--", "sh", "-c", "touch up-$SLURM_JOB_ID; exec sleep 600"]
     jobs = [
         detach(ts, *words)
         for words in (["--", "true"], ["--", "false"], sleeper, ["--timeout", "1m", *sleeper], sleeper)

@@ -15,7 +15,7 @@ from harness import AWKWARD, CONTAINERS, IN_BED, ROOT, by_replica, conda_program
 from hosts import ON_SSH, SSH, hosts  # noqa: F401
 
 test_in_the_bed = whole_file_in_bed(__file__, "containers,ssh", *SSH, *CONTAINERS)
-pytestmark = pytest.mark.usefixtures(*["hosts"] * IN_BED)
+pytestmark = pytest.mark.usefixtures(*["hosts", "home_elsewhere"] * IN_BED)
 
 RUN = ["run", *ON_SSH, "--grace", "1s"]
 THREE = [*RUN, "--nodes", "3", "--lost-after", "2s"]
@@ -126,7 +126,7 @@ def test_a_program_takes_its_libraries_and_if_need_be_its_loader(ts, has_own_loa
 
 
 def test_a_missing_program_or_file_is_named(ts):
-    assert "the hosts need" in ts(*RUN, "--", "./train", status=1).err and ts.json("list", "--json") == []
+    assert "the job needs ./train" in ts(*RUN, "--", "./train", status=1).err and ts.json("list", "--json") == []
     result = ts(*RUN, "--", "no-such-program", status=1)
     assert "no-such-program" in result.out and "chief-0 exited with status 127" in result.err
 
@@ -306,7 +306,7 @@ def test_check_online_finds_each_obstacle_and_changes_nothing(ts, hosts):
     hosts[1].write("bin/uname", f'#!/bin/sh\n[ "$1" = -m ] && echo {other} || /bin/uname "$@"')
     assert f"[online-architecture] h2 is Linux on {other}" in check("h2")
     hosts[2].write("bin/sh", "#!/bin/dash\nPATH=~/bin exec /bin/dash")
-    for name in ["uname", "tar", "gzip", "setsid", "grep", "find"]:
+    for name in ["uname", "tar", "gzip", "setsid", "grep", "find", "stat", "cksum"]:
         (hosts[2].home / "bin" / name).symlink_to(shutil.which(name))
     assert "[online-program] h3 has no podman or docker" in check("h3", "--image", "trainer")
     assert not any((host.home / ".trainspec").exists() for host in hosts) and not ts.state.exists()

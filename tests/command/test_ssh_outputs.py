@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from harness import REPORTING, by_replica, eventually, whole_file_in_bed
-from hosts import BED, ON_SSH, SSH, hosts  # noqa: F401
+from hosts import BED, ON_SSH, SSH, hosts, meeting_place  # noqa: F401
 
 test_in_the_bed = whole_file_in_bed(__file__, "ssh", *SSH)
 pytestmark = pytest.mark.usefixtures("hosts")
@@ -104,8 +104,8 @@ def test_a_secret_is_masked_on_the_host_too(ts, hosts):
     eventually(lambda: not hosts[0].processes())
 
 
-def test_in_place_sends_nothing_and_runs_in_the_same_folder(ts, hosts):
-    ts.cwd = BED / "h1/trainer"
-    hosts[0].write("train.sh", "pwd")
+def test_in_place_sends_nothing_and_runs_in_the_same_folder(ts, hosts, meeting_place):
+    ts.cwd = meeting_place
+    (meeting_place / "train.sh").write_text("pwd")
     result = ts("run", *ON_SSH, "--in-place", "--", "sh", "train.sh")
-    assert result.out == f"[chief-0] {ts.cwd}\n" and not os.listdir(ts.cwd / ".trainspec/files")
+    assert result.out == f"[chief-0] {ts.cwd}\n" and not os.listdir(hosts[0].home / ".trainspec/files")

@@ -20,7 +20,7 @@ SPACE = ["--real", "rate=1e-4:1:log", "--integer", "depth=1:4", "--grid", "flip=
 
 
 def sweep(script, *flags):
-    return ["sweep", "--maximize", "m", *flags, "--", "sh", "-c", script, "sh"]
+    return ["sweep", "--maximize", "m", *flags, "--", "sh", "-c", script or ': "$@"', "sh"]
 
 
 def planned(ts, *flags):
@@ -39,14 +39,14 @@ def test_a_failed_or_silent_trial_does_not_end_the_search(ts):
 
 def test_defect_18_every_trial_is_a_job_and_a_set_number_run_at_once(ts):
     script = f"echo + >> seen; sleep 0.3; echo - >> seen; {REPORT}"
-    ts(*sweep(script, "--integer", "x=1:7", "--parallel", "3"))
+    ts(*sweep(script, "--in-place", "--integer", "x=1:7", "--parallel", "3"))
     marks = (ts.folder / "seen").read_text().replace("\n", "")
     assert max(marks[:end].count("+") - marks[:end].count("-") for end in range(len(marks))) == 3
     assert len(ts.json("list", "--json")) == 7
 
 
 def test_trials_that_the_state_file_lacks_are_found_and_not_repeated(ts):
-    words = sweep(f"echo $1 >>ran; {REPORT}", "--grid", "x=1,3,2", "--json")
+    words = sweep(f"echo $1 >>ran; {REPORT}", "--in-place", "--grid", "x=1,3,2", "--json")
     first = ts.json(*words)
     (file,) = ts.state.glob("sweeps/*/sweep.json")
     state = json.loads(file.read_text())
@@ -90,12 +90,12 @@ def test_scales(ts, scale, median):
     ],
 )
 def test_a_bad_search_starts_nothing(ts, flags, message):
-    result = ts(*sweep("touch ran", *flags), status=None)
+    result = ts(*sweep("touch ran $1", "--in-place", *flags), status=None)
     assert result.returncode != 0 and message in result.err and not (ts.folder / "ran").exists()
 
 
 def test_text_in_the_csv_stays_text(ts):
-    script = 'echo \'{"m": -1.5}\' > "$CLOUD_ML_HP_METRIC_FILE"'
+    script = ': "$@"; echo \'{"m": -1.5}\' > "$CLOUD_ML_HP_METRIC_FILE"'
     text = ts(*sweep(script, "--grid", 'x==1+1,@a,007,a"b\nc', "--csv")).out
     rows = list(csv.DictReader(io.StringIO(text, newline="")))
     assert {row["x"] for row in rows} == {"'=1+1", "'@a", "'007", 'a"b\nc'} and rows[0]["m"] == "-1.5"
@@ -122,7 +122,7 @@ def test_the_demos_sweep_killed_half_way_resumes_and_repeats_no_trial(ts):
 
 
 def test_ctrl_c_cancels_the_trials_and_the_next_run_repeats_them(ts):
-    words = sweep(f"[ -e up ] || {{ touch up; exec sleep 600; }}; {REPORT}", "--grid", "x=1,2", "--json")
+    words = sweep(f"[ -e up ] || {{ touch up; exec sleep 600; }}; {REPORT}", "--in-place", "--grid", "x=1,2", "--json")
     first = ts.start(*words)
     eventually((ts.folder / "up").exists)
     first.send_signal(signal.SIGINT)
@@ -217,7 +217,7 @@ def test_a_trial_that_an_outage_kept_from_vertex_ai_runs_once_when_the_sweep_is_
 
 
 def test_a_trial_whose_record_is_empty_runs_again(ts):
-    words = sweep(f"[ -e go ] || {{ touch started; exec sleep 600; }}; {REPORT}", "--grid", "x=1,3", "--json")
+    words = sweep(f"[ -e go ] || {{ touch started; exec sleep 600; }}; {REPORT}", "--in-place", "--grid", "x=1,3", "--json")
     launcher = ts.start(*words)
     eventually((ts.folder / "started").exists)
     ts.end_leftovers()
@@ -250,7 +250,7 @@ def test_a_sweep_and_list_agree_about_a_trial_that_reported_nothing(ts):
 
 
 def test_a_detached_sweep_is_taken_up_by_wait_cancelled_and_removed(ts):
-    start = ["sweep", "--detach", "--fresh", "--grid", "x=1,2,3", "--", "sh", "-c"]
+    start = ["sweep", "--in-place", "--detach", "--fresh", "--grid", "x=1,2,3", "--", "sh", "-c"]
     sweep = ts(*start, "echo $0 >>runs; until [ -e go ]; do sleep 0.05; done").out.strip()
     eventually((ts.folder / "runs").exists)
     assert "has not ended" in ts("rm", sweep, status=1).err
@@ -259,7 +259,7 @@ def test_a_detached_sweep_is_taken_up_by_wait_cancelled_and_removed(ts):
     assert ts("wait", sweep).out.count("succeeded") == 3 == len((ts.folder / "runs").read_text().split())
     assert ts("rm", sweep).out.count("removed") == 4 and list(ts.state.glob("*/*")) == []
 
-    sweep = ts(*start, "exec sleep 600").out.strip()
+    sweep = ts(*start, "exec sleep 60{{x}}").out.strip()
     eventually(lambda: "running" in ts("list").out)
     assert ts("cancel", sweep).out.count("cancelled") == 3
     assert states_by_job(ts.json("status", sweep, "--json")["trials"], "job") == states_by_job(
@@ -269,6 +269,6 @@ def test_a_detached_sweep_is_taken_up_by_wait_cancelled_and_removed(ts):
 
 
 def test_a_trials_reports_count_for_the_sweep_and_come_back_once(ts):
-    script = f"{REPORTING} 1; export AIP_CHECKPOINT_DIR=other; {REPORTING} 200 200; true"
+    script = f"{REPORTING} 1; export AIP_CHECKPOINT_DIR=other; {REPORTING} 200 200; true {{{{x}}}}"
     sweep = ts.json("sweep", "--grid", "x=1", "--maximize", "loss", "--json", "--", "sh", "-c", script)
     assert sweep["best_value"] == 1 / 200 and len(ts.json("metrics", sweep["trials"][0]["job"], "--json")) == 202

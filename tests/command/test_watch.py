@@ -61,7 +61,7 @@ def test_gpu_use_is_that_of_the_replicas_own_processes(ts):
 
 
 def test_all_jobs_and_a_sweeps_trials(ts):
-    gate = ["--", "sh", "-c", "until [ -e stop ]; do sleep 0.1; done"]
+    gate = ["--in-place", "--", "sh", "-c", "until [ -e stop ]; do sleep 0.1; done; echo {{depth}}"]
     sweep = ts("sweep", "--detach", "--grid", "depth=1,2", *gate).out.strip()
     terminal = Terminal(ts, 100, 20)
     terminal.type("watch")

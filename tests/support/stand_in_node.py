@@ -175,7 +175,7 @@ class StandInNode:
         variables.update(PATH=os.environ["PATH"], TEST_MARKER=self.ts.marker)
         for key in [key for key, value in variables.items() if value == "/dev/termination-log"]:
             variables[key] = str(self.last_words(pod))
-        return subprocess.Popen(words, env=variables, cwd=self.ts.folder, **streams)
+        return subprocess.Popen(words, env=variables, cwd=self.ts.cwd or self.ts.folder, **streams)
 
     def signal(self, name, number):
         """A kubelet signals only the container's first process."""

@@ -20,7 +20,7 @@ ts::Job gpu_job() {
 TEST_CASE("a Slurm script asks for the job's nodes, GPUs, time and partition") {
     const std::string script = ts::render::slurm(gpu_job().with(ts::slurm::partition("gpu")));
     for (const char* line : {"--job-name=mnist", "--nodes=2", "--cpus-per-task=8", "--mem=30720M", "--gres=gpu:t4:2",
-                             "--time=120", "--partition=gpu"}) {
+                             "--time=123", "--partition=gpu"}) {
         CHECK(script == test::Has{std::string{"\n#SBATCH "} + line + '\n'});
     }
     CHECK(test::thrown_by<ts::InvalidSpec>([] { return ts::render::slurm(gpu_job().with(ts::max_cost(5))); }) ==

@@ -107,27 +107,43 @@ public:
         std::string previous = options_.resumes;
         for (const OutputSite& site : sites_) {
             make_folders(site.note.parent_path());
-            const Descriptor& file = locks_.emplace_back(open_file(site.note, O_RDWR | O_CREAT));
+            Descriptor file = open_file(site.note, O_RDWR | O_CREAT);
             retry_on_signal([&file] { return ::flock(file.get(), LOCK_EX); });  // Some file systems have no locks.
-            OwnerNote note = OwnerNote::parse(read_all(file.get(), site.note.native()));
+            std::string text = read_all(file.get(), site.note.native());
+            OwnerNote note = OwnerNote::parse(text);
+            const LockedNote& locked = locked_.emplace_back(LockedNote{std::move(file), std::move(text)});
             check(site, note, id);
             if (!note.has(own)) add(note, own);
             const std::vector<std::string>& before =
                 note.jobs.size() > 1 || !settings_[option::resume] ? note.jobs : note.earlier;
-            const auto last =
-                std::find_if(before.rbegin(), before.rend(), [&own](const auto& job) { return job != own; });
+            const auto last = std::find_if(before.rbegin(), before.rend(), [&](const fs::path& job) {
+                return job != own && records_.has(job.filename());
+            });
             if (last != before.rend()) previous = fs::path{*last}.filename();
-            const std::string text = note.text();
-            if (::pwrite(file.get(), text.data(), text.size(), 0) != std::ssize(text) ||
-                ::ftruncate(file.get(), std::ssize(text)) != 0)
-                throw_errno("cannot write ", site.note.native());
+            if (!locked.write(note.text())) throw_errno("cannot write ", site.note.native());
         }
         return previous;
     }
 
-    void release() { locks_.clear(); }
+    void release() { locked_.clear(); }
+
+    /// Gives the folders back to their earlier owners, for a job that could not be staged.
+    void withdraw() {
+        for (const LockedNote& note : locked_) static_cast<void>(note.write(note.earlier_text));
+        release();
+    }
 
 private:
+    struct LockedNote {
+        Descriptor file;
+        std::string earlier_text;
+
+        [[nodiscard]] bool write(const std::string& text) const {
+            return ::pwrite(file.get(), text.data(), text.size(), 0) == std::ssize(text) &&
+                   ::ftruncate(file.get(), std::ssize(text)) == 0;
+        }
+    };
+
     /// False for a job whose record has gone, or is another user's.
     [[nodiscard]] bool may_still_write(const fs::path& folder) const {
         const JobRecords records{folder.parent_path().parent_path()};
@@ -199,7 +215,7 @@ private:
     const SubmitOptions& options_;
     std::vector<OutputSite> sites_;
     Identity identity_;
-    std::vector<Descriptor> locks_;
+    std::vector<LockedNote> locked_;
 };
 
 }  // namespace trainspec::detail

@@ -82,6 +82,7 @@ while [ $trainspec_rank -lt {} ]; do
 {}  ({}; exec "$@") &
   trainspec_running="$trainspec_running $trainspec_rank:$!" trainspec_rank=$((trainspec_rank + 1))
 done
+[ -z "$trainspec_stopped" ] || trainspec_send TERM
 )sh",
                settings.processes(), shares_out_gpus ? take_next_gpu : "", exports);
 }

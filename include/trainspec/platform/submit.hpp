@@ -163,9 +163,11 @@ public:
             output.release();
             return {send_once(send), std::move(pending_.lifeline)};
         } catch (PlatformError& error) {
+            output.withdraw();
             may_exist_ ? error.may_have_made_(pending_.record.id) : records_.discard(pending_.record.id);
             throw;
         } catch (const std::exception& error) {
+            output.withdraw();
             if (may_exist_) throw unknown_failure(error);
             records_.discard(pending_.record.id);
             throw;

@@ -346,6 +346,10 @@ private:
             with_values(place.job, trial, state_.study).with(env("CLOUD_ML_TRIAL_ID", std::to_string(trial.number)));
         if (!state_.study.metric.empty())
             job = job.with(env("CLOUD_ML_HP_METRIC_FILE", metric_file(trial, place).path()));
+        // A sweep that was stored with no copy of its code goes on in the working folder, as it began.
+        const fs::path folder = sweeps_.folder(state_.id);
+        const bool has_code = workspace::has_entry(folder, "snapshot") || fs::exists(folder / "snapshot.version");
+        if (!has_code && backend_of(place.platform).shares_files) job = job.with(in_place());
         // With the sweep's id in it, no trial resumes from another sweep's checkpoints.
         if (const std::string& base = settings.output_dir; !base.empty()) {
             job = job.with(output_dir(

@@ -49,15 +49,16 @@ inline std::optional<Provenance> provenance_of(const fs::path& folder) {
 
 /// Writes the commit's files under `scratch/tree`. The user's own files and index are not touched.
 /// `git archive` would leave out and rewrite what .gitattributes marks for export.
-inline Provenance check_out(const fs::path& repository, const std::string& revision, const fs::path& scratch) {
-    const auto run = [&](std::vector<std::string> words) {
-        Tool git = git_in(repository, std::move(words));
+inline Provenance check_out(const fs::path& folder, const std::string& revision, const fs::path& scratch) {
+    const auto run = [&](const fs::path& in, std::vector<std::string> words) {
+        Tool git = git_in(in, std::move(words));
         git.environment["GIT_INDEX_FILE"] = scratch / "index";
-        return run_tool(git).output_or("cannot check out " + shown(revision));
+        return std::string{trimmed(run_tool(git).output_or("cannot check out " + shown(revision)))};
     };
-    const std::string commit{trimmed(run({"rev-parse", "--verify", revision + "^{commit}"}))};
-    run({"read-tree", commit});
-    run({"checkout-index", "--all", "--prefix=" + (scratch / "tree/").native()});
+    const std::string commit = run(folder, {"rev-parse", "--verify", revision + "^{commit}"});
+    const fs::path top = run(folder, {"rev-parse", "--show-toplevel"});
+    run(top, {"read-tree", commit + ':' + run(folder, {"rev-parse", "--show-prefix"})});
+    run(top, {"checkout-index", "--all", "--prefix=" + (scratch / "tree/").native()});
     return {commit, false};
 }
 

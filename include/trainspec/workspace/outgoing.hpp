@@ -131,12 +131,15 @@ private:
     /// A command that names nothing in the home folder runs without it.
     void keep_home(const Mentions& mentions) const {
         const auto is_missing = [this](const fs::path& path) {
-            return is_below(path, top_) && !has(path) && !excluded_.contains(path) && holds_code(path);
+            return is_below(path, top_) && !has(path) && !excluded_.contains(path) &&
+                   (holds_code(path) || path.filename() == "CMakeLists.txt");
         };
-        const auto missing = std::find_if(mentions.paths().begin(), mentions.paths().end(), is_missing);
-        if (missing == mentions.paths().end()) return;
+        Paths needed = mentions.paths();
+        if (!settings_.cmake.empty()) needed.insert(place_of("CMakeLists.txt"));
+        const auto missing = std::find_if(needed.begin(), needed.end(), is_missing);
+        if (missing == needed.end()) return;
         throw InvalidSpec{fmt::format(
-            "[workspace] the command needs {}, and a home folder is never sent; move the project into a folder of its "
+            "[workspace] the job needs {}, and a home folder is never sent; move the project into a folder of its "
             "own, or name its files with files(...) or --files",
             shown(name_of(*missing)))};
     }

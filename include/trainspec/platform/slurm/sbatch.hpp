@@ -1,15 +1,19 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include <fmt/format.h>
 
 #include <trainspec/detail/tool.hpp>
 #include <trainspec/platform/slurm/rules.hpp>
+#include <trainspec/platform/slurm/survey.hpp>
 
 // How sbatch is called, and with which variables.
 
@@ -61,21 +65,50 @@ inline Tool sbatch_for(const fs::path& folder, std::string_view script, std::chr
     return sbatch;
 }
 
+/// Reads `HH:MM:SS` or `D-HH:MM:SS`. It is empty for UNLIMITED.
+inline std::optional<long long> minutes_of(std::string_view time) {
+    const std::size_t dash = time.find('-');
+    const std::vector<std::string_view> clock = split(time.substr(dash + 1), ':');
+    if (clock.size() != 3) return std::nullopt;
+    const auto number = [](std::string_view text) { return parse_number<long long>(text).value_or(0); };
+    const long long days = dash == std::string_view::npos ? 0 : number(time.substr(0, dash));
+    return (days * 24 + number(clock[0])) * 60 + number(clock[1]);
+}
+
+/// The time limits in minutes of a partition, of the user's associations and of every QOS. By default Slurm accepts a
+/// job that is over one of these, and then leaves it pending for ever.
+inline std::set<long long> time_limits(const std::string& partition) {
+    std::set<long long> limits;
+    const Fields fields{run_tool({{"scontrol", "--all", "--oneliner", "show", "partition", partition}}).output};
+    if (const auto minutes = minutes_of(fields.text("MaxTime"))) limits.insert(*minutes);
+    const ToolResult accounting = run_tool(
+        {{"scontrol", "--oneliner", "show", "assoc_mgr", "flags=qos,assoc", "users=" + lookup("USER").value_or("")}});
+    for (const std::string_view line : split(accounting.output, '\n'))
+        limits.insert(Fields{line}.number("MaxWallPJ", 0));
+    return limits;
+}
+
 /// The script asks for more time than the job's timeout, so that the warning does not cut that short. Where a partition
-/// or a QOS forbids this, the job gets its plain timeout, which includes the warning.
+/// or a QOS forbids this, the job gets what they allow, which includes the warning.
 inline void fit_time_limit(Tool& sbatch, const Settings& settings, const Monitor& monitor) {
     if (!extends_time_limit(settings)) return;
-    const auto is_accepted = [](Tool trial) {
-        trial.argv.insert(trial.argv.begin() + 1, "--test-only");
-        return run_tool(trial).ok();
+    const auto with = [&sbatch](std::vector<std::string> options) {
+        Tool changed = sbatch;
+        changed.argv.insert(changed.argv.begin() + 1, options.begin(), options.end());
+        return changed;
     };
-    if (is_accepted(sbatch)) return;
-    Tool plain = sbatch;
-    const auto minutes = std::chrono::ceil<std::chrono::minutes>(*settings.timeout);
-    plain.argv.insert(plain.argv.begin() + 1, fmt::format("--time={}", minutes.count()));
-    if (!is_accepted(plain)) return;
-    sbatch = std::move(plain);
-    monitor.tell(fmt::format("Slurm allows no more than the timeout, so the replicas get SIGTERM {} before it, to save",
+    const long long timeout = std::chrono::ceil<std::chrono::minutes>(*settings.timeout).count();
+    const ToolResult plain = run_tool(with({"--test-only", fmt::format("--time={}", timeout)}));
+    if (!plain.ok()) return;
+    // Its last words are "in partition NAME".
+    const std::set<long long> limits = time_limits(std::string{split(trimmed(plain.errors), ' ').back()});
+    long long minutes = run_tool(with({"--test-only"})).ok() ? time_limit_minutes(settings) : timeout;
+    if (const auto nearest = limits.lower_bound(timeout); nearest != limits.end())
+        minutes = std::min(minutes, *nearest);
+    if (minutes == time_limit_minutes(settings)) return;
+    sbatch = with({fmt::format("--time={}", minutes)});
+    monitor.tell(fmt::format("Slurm allows only {}, so the replicas get SIGTERM {} before that, to save",
+                             format_duration(std::chrono::minutes{minutes}),
                              format_duration(std::chrono::seconds{warning_seconds(settings)})));
 }
 
