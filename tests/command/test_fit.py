@@ -57,6 +57,16 @@ def test_defect_20_there_is_one_checkpoint_whatever_the_callbacks_and_it_resumes
     assert re.findall(r"resuming after epoch \d|epoch \d/3", logs(ts, job)) == ["resuming after epoch 2", "epoch 3/3"]
 
 
+def test_after_the_code_has_changed_it_starts_afresh(ts):
+    ts.program = shutil.copy(ts.program, ts.folder)
+    ts.write({"die": ""})
+    ts("local", "fit", status=1)
+    with open(ts.program, "ab") as program:
+        program.write(b"rebuilt")
+    job, model, _ = fit(ts)
+    assert model == TRAINED and re.findall(r"resuming|epoch \d/3", logs(ts, job)) == [f"epoch {i}/3" for i in (1, 2, 3)]
+
+
 def test_other_assets_in_the_same_folder_start_afresh(ts):
     fit(ts)
     assert fit(ts, "other")[1] == TRAINED.replace("model", "other")

@@ -465,3 +465,12 @@ def test_check_online_finds_a_missing_permission_a_bad_login_and_a_server_that_i
     assert "[online-permission] Error from server (Forbidden)" in out and "you may not get pods/log" in out
     assert "[online-login]" in check({"token": "wrong"})
     assert "[online-unreachable]" in check({}, server="https://127.0.0.1:9")
+
+
+def test_a_folder_on_a_volume_has_one_owner(ts):
+    run = [*RUN[:-1], "--detach", "--volume", "team=/data", "--output-dir", "/data/run"]
+    job = ts(*run, "--", "train").out.strip()
+    assert f"[output-owner] {job} has not ended" in ts(*run, "--", "train", status=1).err
+    ts("cancel", job)
+    assert "differs from this job in its arguments" in ts(*run, "--", "train", "--fast", status=1).err
+    ts("cancel", ts(*run, "--", "train").out.strip())

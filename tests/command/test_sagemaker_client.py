@@ -190,3 +190,19 @@ def test_what_is_written_below_the_output_placeholder_is_fetched(ts, aws):
     job = outcome(ts, "--env", "ID={{job_id}}", "--", "sh", "-c", "echo $ID >{{output_dir}}/id", status=0)["id"]
     ts("fetch", job, "fetched")
     assert (ts.folder / "fetched/checkpoints/id").read_text() == job + "\n"
+
+
+def test_a_plain_rerun_of_a_resumed_job_has_checkpoints_of_its_own(ts, aws):
+    first = outcome(ts, "--", "true", status=0)["id"]
+    resumed = json.loads(ts("rerun", first, "--resume", "--json").out.splitlines()[-1])["id"]
+    ts("rerun", resumed)
+    folders = [job.request["CheckpointConfig"]["S3Uri"] for job in aws.jobs.values()]
+    assert folders[0] == folders[1] != folders[2]
+
+
+def test_a_folder_in_a_bucket_has_one_owner(ts, aws):
+    run = [*RUN, "--output-dir", "s3://my-bucket/run", "--", "sh", "-c"]
+    ts(*run, "echo 1 >$AIP_CHECKPOINT_DIR/step")
+    assert "[output-owner] s3://my-bucket/run holds the outputs of " in ts(*run, "true", status=1).err
+    ts(*run, "echo 1 >$AIP_CHECKPOINT_DIR/step")
+    assert len(aws.jobs) == 2

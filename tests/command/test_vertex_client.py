@@ -183,7 +183,7 @@ def test_200_seeded_runs_from_source_with_faults_double_no_job_and_lose_no_line(
         ts, google = Command(tmp_path / str(seed)), FakeGoogle()
         ts.point_at(google)
         ts.write({"train.py": "", "settings": (settings := dice.randbytes(dice.choice([0, 9, 600_000])))})
-        ts.env.update(PATH=str(tmp_path / "bin"), KEY="secret-value")
+        ts.env.update(PATH=str(tmp_path / "bin"), HOME=str(tmp_path / "home"), KEY="secret-value")
         cuts = [0, *sorted(dice.choices(range(21), k=3))]
         google.script = [
             (state, lines[a:b]) for state, a, b in zip(["RUNNING", "RUNNING", "SUCCEEDED"], cuts, cuts[1:])

@@ -2,10 +2,12 @@
 import json
 import os
 import random
+import shutil
 import tarfile
 import venv
 
 import pytest
+from harness import ROOT
 from projects import HeldJob, builds, git, python_project  # noqa: F401
 
 
@@ -18,9 +20,9 @@ def later(project, *command, flags=(), **options):
     return HeldJob(project.ts, "local", ["--env=DO=true", *flags, "--", *command], **options)
 
 
-def packed(ts, *flags):
+def packed(ts, *flags, command=("python3", "-m", "pkg")):
     archive = ts.folder / "context.tar.gz"
-    ts("build", "--repository", "example.com/a", "--context-to", archive, *flags, "--", "python3", "-m", "pkg")
+    ts("build", "--repository", "example.com/a", "--context-to", archive, *flags, "--", *command)
     with tarfile.open(archive) as context:
         return {one.name[4:] for one in context if one.isfile() and one.name.startswith("app/")}
 
@@ -188,6 +190,35 @@ def test_a_folder_of_the_last_release_is_adopted_once(ts, project):
     project.write({"results/.trainspec-output": "", "results/checkpoints/step": "7\n"})
     assert project.run("local", "cat results/checkpoints/step", "--output-dir", "results")["lines"] == ["7"]
     assert "[output-owner]" in ts("run", *project.words("local", "true", "--output-dir", "results"), status=1).err
+
+
+def test_an_owners_note_of_version_1_still_admits_only_its_own_job(ts):
+    ts.cwd = ts.folder / "project"
+    ts.write({"project/train.py": "import words; print(words.TEXT)\n", "project/words.py": 'TEXT = "as submitted"\n'})
+    ts.write({"project/out/.trainspec-output": (ROOT / "tests/data/owner-1.json").read_text(), "project/out/model/a": ""})
+    run = ["run", "--output-dir", "out", "--", "sh", "-c"]
+    assert "of frosty-delta-376, which differs from this job in its arguments;" in ts(*run, "true", status=1).err
+    ts(*run, "echo 7 >$AIP_MODEL_DIR/step")
+
+
+def test_a_job_of_the_last_release_is_rerun_with_the_code_that_it_kept(ts):
+    ts.write({"project/train.py": "print('edited')", "project/words.py": 'TEXT = "edited"'})
+    shutil.copytree(ROOT / "tests/data/snapshot-1", ts.state)
+    for path in ts.state.rglob("*.json"):
+        path.write_text(path.read_text().replace("/tmp/sample", str(ts.folder)))
+    assert ts("rerun", "lively-thicket-428").out == "[chief-0] as submitted\n"
+
+
+def test_a_submit_that_fails_leaves_the_folder_to_its_owner(ts, project):
+    project.run("local", "echo 1 >>$AIP_MODEL_DIR/steps", "--output-dir", "results")
+    assert "absent" in ts("run", "--output-dir", "results", "--resume", "--", "./absent", status=1).err
+    project.run("local", "echo 1 >>$AIP_MODEL_DIR/steps", "--output-dir", "results")
+    assert project.read("results/model/steps") == "1\n1\n"
+
+
+@pytest.mark.parametrize("command", [["sh", "-c", "exec torchrun train.py"], ["torchrun", "-m", "pkg"]])
+def test_an_image_gets_the_project_whatever_starts_the_script(ts, project, command):
+    assert {"train.py", "pkg/__main__.py", "lib/version.py", "config.yaml"} <= packed(ts, command=command)
 
 
 def test_a_second_change_cannot_resume_from_the_same_job(ts, project):

@@ -1,0 +1,1 @@
+import words; print(words.TEXT)
