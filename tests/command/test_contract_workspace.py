@@ -8,7 +8,7 @@ import tarfile
 import pytest
 from harness import SLURM, eventually, whole_file_in_bed
 from hosts import BED, SSH, hosts  # noqa: F401
-from projects import PLATFORMS, builds, git, project  # noqa: F401
+from projects import PLATFORMS, builds, git, project, python_project  # noqa: F401
 
 test_in_the_bed = whole_file_in_bed(__file__, "slurm,ssh", *SLURM, *SSH, "git")
 pytestmark = pytest.mark.usefixtures("hosts")
@@ -22,6 +22,7 @@ PRIVATE = {
     ".ssh/id_ed25519": KEY,
     ".netrc": "private",
     ".env": "private",
+    "prod.env": "private",
     "keys/deploy": KEY,
     "account.json": json.dumps({"type": "service_account", "private_key": KEY}),
     "notes/draft.md": "private",
@@ -193,6 +194,25 @@ def test_each_trial_has_a_fresh_copy_of_the_sweeps_snapshot(ts, project, platfor
         ts("fetch", trial, ts.folder / trial)
         steps.append((ts.folder / trial / "out/step").read_text())
     assert sorted(steps) == ["1\n", "2\n"] and project.read("out/step") == "earlier\n"
+
+
+@everywhere
+def test_a_trial_gets_its_value_in_the_command_and_a_dataset_that_lies_beside_source(ts, python_project, platform):
+    python_project.write({"sets/prepare.py": "", "sets/.gitignore": "*.bin\n", "sets/train.bin": "data\n"})
+    words = ["--grid", "x=8", "--dataset", "d=sets", "--json", "--", "sh", "-c", "echo {{x}} $(cd sets; cat t*)"]
+    (trial,) = ts.json("sweep", *PLATFORMS[platform], *words)["trials"]
+    assert ts("logs", trial["job"]).out == "[chief-0] 8 data\n"
+
+
+@in_a_copy
+def test_a_backup_of_an_ignored_checkpoint_keeps_its_data_and_fetch_brings_the_new_one(ts, python_project, platform):
+    python_project.write({"out/model": "precious\n"})
+    job = python_project.hold(platform, "cp -r out backup; tar -cf backup.tar out; echo fresh >out/model")
+    job.finish()
+    assert (python_project.read("backup/model"), python_project.read("out/model")) == ("precious\n", "fresh\n")
+    assert "precious" in python_project.read("backup.tar")
+    ts("fetch", job.id, ts.folder / "fetched")
+    assert (ts.folder / "fetched/out/model").read_text() == "fresh\n"
 
 
 def sent_to(platform, project, *flags):

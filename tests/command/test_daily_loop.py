@@ -132,7 +132,10 @@ def test_rm_shows_what_it_frees_and_spares_what_is_the_users_or_in_use(ts):
     assert f"{used} is kept: the job {user} uses it" in ts("rm", "--outputs", "--older-than", "30d").err
     assert f"would remove {used} (3.0 MB)" in ts("rm", "--outputs", used, user, "--dry-run").out
     assert ids(ts) == [user, used]
-    assert ts("rm", "--outputs", used, user).out.endswith("this has freed 3.0 MB\n") and list((ts.state / "jobs").iterdir()) == []
+    assert (
+        ts("rm", "--outputs", used, user).out.endswith("this has freed 3.0 MB\n")
+        and list((ts.state / "jobs").iterdir()) == []
+    )
     assert (ts.folder / "out/model/weights").stat().st_size == 3_000_000 and "either ids or filters" in ts(
         "rm", status=2
     ).err

@@ -50,7 +50,7 @@ def test_a_job_with_parameter_servers_ends_with_its_chief(ts, platform):
 @on_each
 def test_the_evaluator_is_waited_for_and_one_that_polls_for_ever_is_named(ts, platform):
     def with_evaluator(script, *flags):
-        job = ts.job_file({"chief": {}, "evaluator": {}}, "any")
+        job = ts.job_file({"chief": {}, "evaluator": {}}, "any", image=None)
         return ts(*RUN[platform], job, *flags, "--", "sh", "-c", f"[ $RANK = 0 ] || {{ {script}; }}").err
 
     assert with_evaluator("sleep 9; touch score").endswith(" succeeded\n") and (ts.folder / "score").exists()

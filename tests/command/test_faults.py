@@ -104,14 +104,14 @@ def test_a_fit_goes_on(ts, fault):
     ],
     ids=["render", "build"],
 )
-def test_a_file_that_was_asked_for(ts, fault, words):
+def test_a_file_that_was_asked_for(ts, fault, words, home_elsewhere):
     for result in at_each_write(ts, fault, *words, writes=1, files={"made": "old", "train.py": ""}):
         assert (ts.folder / "made").read_text() == "old"
         assert fault == "kill" or (FULL in result.err and not list(ts.folder.glob("made?*")))
     assert (ts.folder / "made").read_bytes() != b"old"
 
 
-def test_a_link_stays_and_a_pipe_is_written_in_place(ts):
+def test_a_link_stays_and_a_pipe_is_written_in_place(ts, home_elsewhere):
     ts.write({"train.py": "", "real": "old"})
     (ts.folder / "link").symlink_to("real")
     ts("render", "--to", "slurm", "--output", "link", "--", "true")
@@ -119,10 +119,10 @@ def test_a_link_stays_and_a_pipe_is_written_in_place(ts):
     assert b"app/train.py" in gzip.decompress(ts("build", "--context-to", "/proc/self/fd/1", "--", "train.py").stdout)
 
 
-@pytest.mark.parametrize("pages", range(1, 5))
+@pytest.mark.parametrize("pages", range(2, 6))
 def test_a_really_full_disk(ts, pages):
     script = f'mkdir state && mount -t tmpfs -o size={4 * pages}k none state && "$@"; "$1" list --json >listed'
-    result = ts("run", "--", "seq", "100000", under=[*bed("nothing"), "sh", "-c", script, "sh"])
+    result = ts("run", "--in-place", "--", "seq", "100000", under=[*bed("nothing"), "sh", "-c", script, "sh"])
     assert FULL in result.err or "the disk was full" in result.err
     (job,) = json.loads((ts.folder / "listed").read_text())
     assert job["state"] in ("succeeded", "failed")

@@ -100,7 +100,8 @@ def test_one_question_covers_all_jobs(ts, platform, program):
 
 
 def test_a_sweep_of_40_trials_at_once_asks_slurm_once_a_poll(ts):
-    words = ["sweep", "--on", "slurm", "--integer", "x=1:40", "--parallel", "40", "--maximize", "m", *SLEEPS]
+    words = ["sweep", "--on", "slurm", "--integer", "x=1:40", "--parallel", "40", "--maximize", "m"]
+    words += ["--", "sh", "-c", "exec sleep 60{{x}}"]
     ts.write({"calls": ""})
     launcher = ts.start(*words, env={**wrap(ts, ["squeue", "sbatch"]), "TRAINSPEC_POLL_INTERVAL": "3s"})
     eventually(lambda: calls(ts).count("squeue --noheader"), 120)

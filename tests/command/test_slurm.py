@@ -127,7 +127,8 @@ def test_every_option_reaches_slurm_and_set_up_lines_run_first(ts):
     ]:
         assert field in shown
     ts("wait", job)
-    assert (ts.folder / "work/out/model/got").read_text() == f"1-2 private private too {ts.folder}/work\n"
+    copy = ts.folder / "work/.trainspec" / job / "root"
+    assert (ts.folder / "work/out/model/got").read_text() == f"1-2 private private too {copy}{ts.folder}/work\n"
     assert "private" not in ts.stored()
 
     result = ts(*RUN, "--shell", "module load absent", "--", "true", status=1)
@@ -168,7 +169,7 @@ def test_the_outcome_is_known_after_slurm_has_forgotten_the_job(ts):
     slurm("scancel", "--batch", "--signal=USR1", jobs[4][1])
     for _, number in jobs:
         await_end(number)
-    shutil.copytree(ts.state, ts.folder / "copy")
+    shutil.copytree(ts.state, ts.folder / "copy", symlinks=True)
     late = "failed: it ran past its time limit"
     expected = ["succeeded", "failed: chief-0 exited with status 1", "cancelled", late, late]
     for (job, _), outcome in zip(jobs, expected):

@@ -145,6 +145,7 @@ def test_set_up_lines_datasets_and_attached_files(ts, hosts):
         "conf.yaml",
     ]
     script = "echo $MODE $(cat $TRAINSPEC_DATA_SMALL/a conf.yaml) $TRAINSPEC_DATA_LARGE *"
+    ts.write({".gitignore": "small\nother\nconf.yaml\n"})
     assert ts(*RUN, *flags, "--", "sh", "-c", script).out == "[chief-0] set-up sentattached /data conf.yaml small\n"
     assert "exited with status 7" in ts(*RUN, "--shell", "(exit 7)", "--", "true", status=1).err
 

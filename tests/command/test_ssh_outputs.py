@@ -109,3 +109,25 @@ def test_in_place_sends_nothing_and_runs_in_the_same_folder(ts, hosts, meeting_p
     (meeting_place / "train.sh").write_text("pwd")
     result = ts("run", *ON_SSH, "--in-place", "--", "sh", "train.sh")
     assert result.out == f"[chief-0] {ts.cwd}\n" and not os.listdir(hosts[0].home / ".trainspec/files")
+
+
+def test_what_is_written_above_the_project_is_an_output_too(ts):
+    script = "for up in ../data ../../runs; do mkdir -p $up; echo >>$up/steps; wc -l <$up/steps; done"
+    job = ts.json("run", *ON_SSH, "--detach", "--json", "--", "sh", "-c", script)["id"]
+    ts("wait", job)
+    assert "the only copy of above-project/" in ts("rm", job, status=1).err
+    ts("fetch", job, "fetched")
+    assert len(list(ts.folder.glob("fetched/above-project/**/steps"))) == 2
+    assert ts("rerun", job, "--resume").out == "[chief-0] 2\n" * 2
+
+
+def test_an_absolute_path_to_a_folder_that_has_an_owner_is_refused(ts):
+    ts("run", *ON_SSH, "--output-dir", "runs", "--", "sh", "-c", "echo >{{output_dir}}/model/a")
+    assert "[output-owner]" in ts("run", *ON_SSH, "--output-dir", "/home/trainer/runs", "--", "true", status=1).err
+
+
+def test_rm_knows_four_fetched_files_of_one_name(ts):
+    script = "mkdir o {{output_dir}}/o; echo $RANK >o/r; echo b$RANK >{{output_dir}}/o/r"
+    job = ts.json("run", *ON_SSH, "--nodes", "2", "--detach", "--json", "--", "sh", "-c", script)["id"]
+    ts("wait", job), ts("fetch", job, "fetched"), ts("rm", job)
+    assert sorted(path.read_text() for path in ts.folder.glob("fetched/**/r")) == ["0\n", "1\n", "b0\n", "b1\n"]

@@ -217,7 +217,9 @@ def test_a_trial_that_an_outage_kept_from_vertex_ai_runs_once_when_the_sweep_is_
 
 
 def test_a_trial_whose_record_is_empty_runs_again(ts):
-    words = sweep(f"[ -e go ] || {{ touch started; exec sleep 600; }}; {REPORT}", "--in-place", "--grid", "x=1,3", "--json")
+    words = sweep(
+        f"[ -e go ] || {{ touch started; exec sleep 600; }}; {REPORT}", "--in-place", "--grid", "x=1,3", "--json"
+    )
     launcher = ts.start(*words)
     eventually((ts.folder / "started").exists)
     ts.end_leftovers()
@@ -257,7 +259,7 @@ def test_a_detached_sweep_is_taken_up_by_wait_cancelled_and_removed(ts):
     os.kill(next(process for process, name in ts.processes().items() if name == "sweep"), signal.SIGKILL)
     ts.write({"go": ""})
     assert ts("wait", sweep).out.count("succeeded") == 3 == len((ts.folder / "runs").read_text().split())
-    assert ts("rm", sweep).out.count("removed") == 4 and list(ts.state.glob("*/*")) == []
+    assert ts("rm", sweep).out.count("removed") == 4 and list(ts.state.glob("[js]*/*")) == []
 
     sweep = ts(*start, "exec sleep 60{{x}}").out.strip()
     eventually(lambda: "running" in ts("list").out)

@@ -195,7 +195,9 @@ def test_a_folder_of_the_last_release_is_adopted_once(ts, project):
 def test_an_owners_note_of_version_1_still_admits_only_its_own_job(ts):
     ts.cwd = ts.folder / "project"
     ts.write({"project/train.py": "import words; print(words.TEXT)\n", "project/words.py": 'TEXT = "as submitted"\n'})
-    ts.write({"project/out/.trainspec-output": (ROOT / "tests/data/owner-1.json").read_text(), "project/out/model/a": ""})
+    ts.write(
+        {"project/out/.trainspec-output": (ROOT / "tests/data/owner-1.json").read_text(), "project/out/model/a": ""}
+    )
     run = ["run", "--output-dir", "out", "--", "sh", "-c"]
     assert "of frosty-delta-376, which differs from this job in its arguments;" in ts(*run, "true", status=1).err
     ts(*run, "echo 7 >$AIP_MODEL_DIR/step")
@@ -283,3 +285,7 @@ def test_after_an_edit_the_same_command_starts_a_new_sweep(ts, project):
     project.set_version("new")
     (trial,) = ts.json(words[0], "--json", *words[1:])["trials"]
     assert line.split()[3].decode() not in trial["job"] and ts("logs", trial["job"]).out == "[chief-0] new\n"
+
+
+def test_an_output_folder_that_would_not_be_filled_in_is_refused(ts):
+    assert "[output-placeholder]" in ts("run", "--output-dir", "runs/{{job_id}}", "--", "true", status=1).err

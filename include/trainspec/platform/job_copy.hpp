@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <set>
 #include <string>
@@ -32,14 +33,18 @@ inline workspace::Snapshot take_snapshot(JobProject& project, const fs::path& ow
     workspace::Paths left_out;
     for (const fs::path& path : workspace::read_paths(folder / "linked")) {
         if (path.filename() == ".git") continue;
-        const auto next = named.lower_bound(path);
-        const bool is_named = next != named.end() && workspace::is_within(*next, path);
+        const bool is_named = std::any_of(named.begin(), named.end(), [&path](const fs::path& one) {
+            return workspace::is_within(one, path) || workspace::is_within(path, one);
+        });
         (!is_for_trials || is_named || workspace::is_environment(path) ? linked : left_out).insert(path);
     }
     std::string line = fmt::format("copied {} {} ({}) to {}", taken.files, taken.files == 1 ? "file" : "files",
                                    format_size(taken.bytes), home.path().native());
     if (!linked.empty()) line += "; linked " + workspace::some_of(linked, taken.working_folder);
-    if (!left_out.empty()) line += "; left out " + workspace::some_of(left_out, taken.working_folder);
+    if (!left_out.empty()) {
+        line += "; left out " + workspace::some_of(left_out, taken.working_folder) +
+                ", which a trial gets only as a dataset";
+    }
     monitor.tell(line);
     return taken;
 }
@@ -71,7 +76,8 @@ inline void refuse_missing_program(const Settings& settings, const workspace::Sn
         return;
     const fs::path program = settings.command[0];
     const fs::path path = snapshot.working_folder / program;
-    if (program.is_absolute() || !program.has_parent_path() || fs::exists(path) || fs::exists(snapshot.copy_of(path))) return;
+    if (program.is_absolute() || !program.has_parent_path() || fs::exists(path) || fs::exists(snapshot.copy_of(path)))
+        return;
     throw InvalidSpec{fmt::format("[command-missing] there is no program {} in {}", shown(program.native()),
                                   snapshot.working_folder.native())};
 }

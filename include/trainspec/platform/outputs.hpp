@@ -132,7 +132,8 @@ private:
     /// Makes the folders on the way, each in place of any link. It is empty if the same file is there already.
     fs::path target_for(const fs::path& file, fs::path name, const std::string& source) {
         if (delivered_.contains(name) && are_equal(file, folder_ / name)) return {};
-        for (std::string prefix = source; is_taken(name); prefix += '_') name = prefix / name;
+        const fs::path given = name;
+        for (std::string prefix = source; is_taken(name); prefix += '_') name = prefix / given;
         delivered_.insert(name);
         fs::path path = folder_;
         make_folders(path);

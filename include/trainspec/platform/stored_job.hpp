@@ -114,7 +114,8 @@ public:
 private:
     /// Empty if the folder has no such file.
     static std::string receipt(const OwnOutput& output, const fs::path& folder) {
-        for (const fs::path& copy : {folder / output.source / output.name, folder / output.name}) {
+        for (const fs::path& copy : {folder / (output.source + '_') / output.name, folder / output.source / output.name,
+                                     folder / output.name}) {
             if (std::error_code absent; fs::file_size(copy, absent) != output.bytes) continue;
             return Sha256{}
                 .add(fmt::format("{} {} {} {} {}", output.place, copy.native(), output.bytes, output.time,

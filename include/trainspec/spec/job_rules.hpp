@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <trainspec/detail/durations.hpp>
+#include <trainspec/detail/split.hpp>
 #include <trainspec/detail/utf8.hpp>
 #include <trainspec/spec/problems.hpp>
 #include <trainspec/spec/process_rules.hpp>
@@ -176,6 +177,12 @@ inline Problems check_everywhere(const Job& job, const Settings& settings, const
     variables.insert(variables.end(), settings.secrets.begin(), settings.secrets.end());
     names_are_unique(variables, "variable", found);
     names_are_unique(settings.labels, "label", found);
+    if (holds_any(settings.output_dir, {"{{job_id}}", "{{output_dir}}"})) {
+        found.error("output-placeholder",
+                    "output_dir is not filled in, so all jobs would share {}; give each job a folder, or leave "
+                    "output_dir out",
+                    shown(settings.output_dir));
+    }
     limits_are_sane(settings, found);
     processes_suit_the_job(job.cluster(), settings, found);
     retries_are_sane(settings, found);

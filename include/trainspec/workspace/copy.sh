@@ -16,7 +16,8 @@ declare -a live awaited
 # shellcheck disable=SC1091
 source "$home/settings.sh"
 tree=$snapshot/tree
-declare -A was_there is_named was_written was_in_copy
+stamp='%y%i:%s:%T@'
+declare -A was_there is_named is_wholly_named was_written was_in_copy
 
 fail() { echo "trainspec: $1" >&2; exit 1; }
 exists() { [[ -e $1 || -L $1 ]]; }
@@ -43,23 +44,35 @@ link_live() {
     exists "$copy$path" || ln -s "$path" "$copy$path"
 }
 
+is_for_trials() {
+    local path=$1
+    [[ -z ${is_named[$path]:-}${was_written[$path]:-} ]] || return 0
+    while [[ $path == "$project"/* ]]; do
+        [[ -z ${is_wholly_named[$path]:-} ]] || return 0
+        path=${path%/*}
+    done
+    return 1
+}
+
 # A walk does not enter a linked folder, and rmtree refuses one. So the folders are made, and only files are linked.
+# A link is a hard one where the file system allows that, since cp and tar would copy a symbolic one and not its data.
 link_files_of() {
     local extension names=(-false)
-    cp -rs "$1" "$copy$1" 2>/dev/null || true # A folder that this user cannot read stays empty.
+    cp -rlP "$1" "$copy$1" 2>/dev/null || cp -rsnT "$1" "$copy$1" 2>/dev/null || true # A folder that this user cannot read stays empty.
     [[ -z ${was_there[$1]:-}${was_written[$1]:-} ]] || return 0
     for extension in $source_extensions; do names+=(-o -name "*$extension"); done
     while IFS= read -rd '' source; do
         [[ -n ${was_written[${source#"$copy"}]:-} ]] || rm -f "$source"
-    done < <(find "$copy$1" -type l \( "${names[@]}" \) -print0)
+    done < <(find "$copy$1" ! -type d \( "${names[@]}" \) -print0)
 }
 
-# Puts an entry of the project that the snapshot lacks into the copy. What needs only a link is added to `links`.
+# Puts an entry of the project that the snapshot lacks into the copy. What needs only a link is added to `files`
+# or, for a symbolic one, to `links`.
 add_entry() {
     local entry=$1 folder=${1%/*}
     if is_folder "$entry" && { is_environment "$entry" || [[ ${entry##*/} == .* ]]; }; then
         links+=("$entry")
-    elif ((is_trial)) && [[ -z ${is_named[$entry]:-}${was_written[$entry]:-} ]]; then
+    elif ((is_trial)) && ! is_for_trials "$entry"; then
         return 0
     elif ((is_trial)) && [[ ! -L $entry && ${entry##*/} != .* ]] && is_small "$entry"; then
         cp -a --reflink=auto "$entry" "$copy$entry" # No trial may write to another's file.
@@ -69,8 +82,10 @@ add_entry() {
         else
             link_files_of "$entry"
         fi
-    elif [[ -n ${was_there[$entry]:-}${was_written[$entry]:-} || -L $entry ]]; then
+    elif [[ -L $entry ]]; then
         links+=("$entry")
+    elif [[ -n ${was_there[$entry]:-}${was_written[$entry]:-} ]]; then
+        files+=("$entry")
     else
         add_new_file "$entry"
     fi
@@ -80,11 +95,11 @@ add_entry() {
 add_new_file() {
     ! has_extension "$1" "$source_extensions" || return 0
     ! has_extension "$1" "$config_extensions" || ((has_unlisted_writes)) || return 0
-    if [[ -f $1 && -r $1 ]] && is_small "$1"; then cp -p --reflink=auto "$1" "$copy$1"; else links+=("$1"); fi
+    if [[ -f $1 && -r $1 ]] && is_small "$1"; then cp -p --reflink=auto "$1" "$copy$1"; else files+=("$1"); fi
 }
 
 fill_folder() {
-    local folder=$1 entry links=() entries=("$1"/*) inner
+    local folder=$1 entry files=() links=() entries=("$1"/*) inner
     # Far above the project, a folder may hold the home folders of thousands of users.
     [[ $folder/ == "$project"/* || $folder == "${project%/*}" ]] || ((${#entries[@]} <= 1000)) || entries=()
     for inner in "$copy$folder"/*/; do
@@ -96,6 +111,9 @@ fill_folder() {
         fi
         if [[ $entry == "$project"/* ]]; then add_entry "$entry"; else links+=("$entry"); fi
     done
+    if ((${#files[@]} != 0)) && ! printf '%s\0' "${files[@]}" | xargs -0 ln -t "$copy$folder/" -- 2>/dev/null; then
+        for entry in "${files[@]}"; do exists "$copy$entry" || links+=("$entry"); done
+    fi
     ((${#links[@]} == 0)) || printf '%s\0' "${links[@]}" | xargs -0 ln -s -t "$copy$folder/" --
 }
 
@@ -123,7 +141,7 @@ note_with_parents() {
 
 # Each row is a stamp that changes with the entry, a space and the path.
 list_copy() {
-    find "$copy" -mindepth 1 -name __pycache__ -prune -o -type d -printf 'd /%P\0' -o -printf '%y%i:%s:%T@ /%P\0' | sort -z
+    find "$copy" -mindepth 1 -name __pycache__ -prune -o -type d -printf 'd /%P\0' -o -printf "$stamp /%P\0" | sort -z
 }
 paths_of() { cut -z -d ' ' -f 2- | sort -z; }
 
@@ -139,7 +157,10 @@ start() {
     rm -rf "$copy"
     cp -a --reflink=auto "$tree" "$copy"
     while IFS= read -rd '' path; do was_there[$path]=1; done <"$snapshot/linked"
-    while IFS= read -rd '' path; do note_with_parents is_named "$path"; done <"$snapshot/for-trials"
+    while IFS= read -rd '' path; do
+        is_wholly_named[$path]=1
+        note_with_parents is_named "$path"
+    done <"$snapshot/for-trials"
     note_awaited_writes
     for path in "${!was_written[@]}"; do
         note_with_parents is_named "$path"
@@ -151,7 +172,7 @@ start() {
     : >"$home/started"
 }
 
-# A linked file that the job has renamed or copied as a link would lose its content once the original is replaced.
+# A symbolically linked file that the job has renamed or copied as a link would lose its content once the original is replaced.
 fill_renamed_links() {
     local path target
     while IFS= read -rd '' path; do
@@ -167,8 +188,8 @@ fill_renamed_links() {
 
 # Succeeds if the real entry is still the one that the job was given.
 is_unchanged() {
-    if [[ ${was_in_copy[$1]:-} == f* && -f $tree$1 ]]; then
-        cmp -s "$tree$1" "$1"
+    if [[ ${was_in_copy[$1]:-} == f* ]]; then
+        [[ $(find "$1" -maxdepth 0 -printf "$stamp") == "${was_in_copy[$1]}" ]] || cmp -s "$tree$1" "$1"
     else
         [[ ${was_in_copy[$1]:-} == l* ]] && ! is_folder "$1" && [[ -z $(find "$1" -maxdepth 0 -cnewer "$home/started") ]]
     fi

@@ -17,7 +17,8 @@ namespace trainspec::detail::workspace {
 inline bool has_credential_name(const fs::path& path) {
     const std::string name = path.filename();
     const std::string whole = '/' + path.native() + '/';
-    return name == ".env" || name.starts_with(".env.") || has_extension(path, " .p12 .pfx .ppk .jks .keytab ") ||
+    return name.ends_with(".env") || name.starts_with(".env.") ||
+           has_extension(path, " .p12 .pfx .ppk .jks .keytab ") ||
            holds_any(whole, {"/.ssh/",
                              "/.gnupg/",
                              "/.aws/",

@@ -42,6 +42,7 @@ public:
         }
         for (const std::string& path : settings.attach) live_.push_back(resolved(project.folder() / path));
         std::erase_if(live_, [&project](const fs::path& path) { return is_within(project.folder(), path); });
+        shared_with_trials_.insert(live_.begin(), live_.end());
         for (const auto& [path, is_tracked] : listed.files()) {
             if (!written.contains(path)) add_project_file(path, is_tracked);
         }

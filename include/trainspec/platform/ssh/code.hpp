@@ -162,6 +162,11 @@ inline Code code_of(PendingJob& pending) {
               {},
               text_at(index, "/folder"),
               index.value("redirected", std::map<std::string, std::string>{})};
+    // A sweep's trials differ in their words. Only a script that needs its interpreter has more of them on the hosts.
+    if (is_a_trial(settings)) {
+        const bool is_interpreted = code.command.size() != settings.command.size();
+        code.command = is_interpreted ? images::interpreted(settings.command, "python3") : settings.command;
+    }
     if (!index.at("architecture").is_null())
         code.architecture = static_cast<Architecture>(index.at("architecture").get<int>());
     return code;

@@ -8,11 +8,23 @@ link_written() {
   [ -d app ] || return 0
   link='for file; do mkdir -p "../written/${file%/*}" && ln "$file" "../written/$file" || exit; done'
   unsent='for file; do
-    for tree in ../tree/app ../data/app; do if [ -e "$tree/$file" ] || [ -L "$tree/$file" ]; then continue 2; fi; done
+    for tree in ../tree/app ../.data/app; do if [ -e "$tree/$file" ] || [ -L "$tree/$file" ]; then continue 2; fi; done
     mkdir -p "../written/${file%/*}" && ln "$file" "../written/$file" || exit
   done'
   (cd app && find . -name __pycache__ -prune -o ! -type d -newer ../stop.sh -exec sh -c "$link" sh {} + &&
     find . -name __pycache__ -prune -o ! -type d ! -newer ../stop.sh -exec sh -c "$unsent" sh {} +)
+  for entry in * .[!.]*; do
+    case $entry in app | tree | .data | stop.sh | alive | written | incoming | shards | copied | metrics) continue;; esac
+    [ -e "$entry/run.sh" ] || [ -e "$entry/gone" ] || link_above "$entry" written/above-project
+  done
+  for entry in ../*; do
+    [ "$entry" = ../output ] || [ -e "$entry/stop.sh" ] || link_above "$entry" written/above-project/above-project
+  done
+}
+
+# link_above ENTRY FOLDER: links what the job has written by a path such as ../checkpoints.
+link_above() {
+  [ ! -e "$1" ] || { mkdir -p "$2" && cp -RPl "$1" "$2/"; }
 }
 
 # Prints the size, the time and the name of each file in the folder.
@@ -40,8 +52,10 @@ link_shards() {
 take_over() {
   target=$(cd "$1" && pwd); export target
   (cd incoming && find . ! -type d -exec sh -ec 'for file; do
-    [ ! -e "$target/$file" ] || touch "$file"
-    mkdir -p "$target/${file%/*}"; mv -f "$file" "$target/$file"
+    to=$target name=$file
+    while [ "${name#./above-project/}" != "$name" ]; do to=$to/.. name=./${name#./above-project/}; done
+    [ ! -e "$to/$name" ] || touch "$file"
+    mkdir -p "$to/${name%/*}"; mv -f "$file" "$to/$name"
   done' sh {} +)
   rm -rf incoming
 }

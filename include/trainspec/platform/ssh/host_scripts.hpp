@@ -52,7 +52,7 @@ inline std::string set_up_script(const Layout& layout, const Assignment& at, con
     for (const OutputFolder& part : output_folders) script += fmt::format(" \"$output/{}\"", part.name);
     script += fmt::format(R"sh(
 cd "$folder"; cp -RP {tree}/app .; ln -s {tree} tree
-[ -z {data} ] || {{ ln -s {root}/trees/{data} data; cp -RPf data/app .; }}
+[ -z {data} ] || {{ ln -s {root}/trees/{data} .data; cp -RPf .data/app .; }}
 printf %s {stop} >stop.sh
 )sh",
                           fmt::arg("tree", quote_sh(layout.tree(at))), fmt::arg("root", quote_sh(at.root())),

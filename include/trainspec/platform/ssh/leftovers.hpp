@@ -75,12 +75,17 @@ inline std::vector<OwnOutput> outputs_on_hosts(const Layout& layout, const Monit
     return outputs;
 }
 
-/// The job's output folder on each host that it may get.
+/// The job's output folder on each host that it may get. One below the home folder has one name, however it was given.
 inline std::vector<OutputSite> sites_on_hosts(const Settings& settings, const Monitor& monitor) {
     std::vector<OutputSite> sites;
     if (settings.output_dir.empty() || is_uri(settings.output_dir)) return sites;
-    const std::string folder = from_home(settings.output_dir);
     for (const std::string& host : hosts_of(settings)) {
+        std::string folder = from_home(settings.output_dir);
+        if (folder.starts_with('/')) {
+            const fs::path home = trimmed(run_on(host, "pwd", monitor).text);
+            if (home.is_absolute() && workspace::is_below(folder, home))
+                folder = fs::path{folder}.lexically_relative(home);
+        }
         const auto is_empty = [=] {
             const Answer files =
                 run_on(host, fmt::format("{}list_files {}", file_functions, quote_sh(folder)), monitor);
@@ -98,7 +103,7 @@ inline std::uint64_t remove_from_hosts(const Layout& layout, bool is_dry, const 
         return fmt::format(R"sh(cd {root} 2>/dev/null || exit 0
 job=jobs/{tag} trees=
 for tree in {trees}; do
-  ls -l jobs/*/*/tree jobs/*/*/data 2>/dev/null | grep -vF "$job/" | grep -qF "trees/$tree" || trees="$trees trees/$tree"
+  ls -l jobs/*/*/tree jobs/*/*/.data 2>/dev/null | grep -vF "$job/" | grep -qF "trees/$tree" || trees="$trees trees/$tree"
 done
 du -skc $job $trees 2>/dev/null | tail -n 1
 {dry} || {{ rm -rf $job $trees && find files -type f -links 1 -exec rm -f {{}} +; }})sh",

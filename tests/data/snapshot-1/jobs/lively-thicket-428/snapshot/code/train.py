@@ -1,1 +1,3 @@
-import words; print(words.TEXT)
+import words
+
+print(words.TEXT)
