@@ -213,7 +213,10 @@ def test_a_job_of_the_last_release_is_rerun_with_the_code_that_it_kept(ts):
 
 def test_a_submit_that_fails_leaves_the_folder_to_its_owner(ts, project):
     project.run("local", "echo 1 >>$AIP_MODEL_DIR/steps", "--output-dir", "results")
-    assert "absent" in ts("run", "--output-dir", "results", "--resume", "--", "./absent", status=1).err
+    assert (
+        "ABSENT"
+        in ts("run", "--output-dir", "results", "--resume", "--secret=A=env:ABSENT", "--", "true", status=1).err
+    )
     project.run("local", "echo 1 >>$AIP_MODEL_DIR/steps", "--output-dir", "results")
     assert project.read("results/model/steps") == "1\n1\n"
 
@@ -240,9 +243,9 @@ def test_of_submits_at_the_same_time_one_gets_the_output_folder(ts, project):
 def test_placeholders_are_replaced_and_no_other_text(ts):
     words = ["{{job_id}}", "--out={{output_dir}}/a", "${{job_id}}", "{{other}}", "{{ job_id }}", "{{{job_id}}}"]
     script = "import json, os, sys; print(json.dumps([os.environ['OUT'], *sys.argv[1:]]))"
-    flags = ["--json", "--output-dir", "my {{job_id}}/", "--env", "OUT={{output_dir}}"]
+    flags = ["--json", "--output-dir", "my {{run}}/", "--env", "OUT={{output_dir}}"]
     line, outcome = map(json.loads, ts("run", *flags, "--", "python3", "-c", script, *words).out.splitlines())
-    job, out = outcome["id"], f"{ts.folder}/my {{{{job_id}}}}"
+    job, out = outcome["id"], f"{ts.folder}/my {{{{run}}}}"
     assert json.loads(line["text"]) == [out, job, f"--out={out}/a", *words[2:5], f"{{{job}}}"]
 
 
