@@ -13,7 +13,8 @@ project(
 
 include(GNUInstallDirs)
 option(TRAINSPEC_INSTALL "Install trainspec's headers, package files and command" ${PROJECT_IS_TOP_LEVEL})
-option(TRAINSPEC_LATE_LIBRARIES "Let the command open libcurl, libarchive and OpenSSL only when it needs them" ON)
+set(trainspec_all_platforms local ssh slurm kubernetes vertex sagemaker azure_ml ai_platform)
+set(TRAINSPEC_PLATFORMS ${trainspec_all_platforms} CACHE STRING "The platforms that trainspec::main and the command hold")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)

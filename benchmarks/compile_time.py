@@ -97,7 +97,7 @@ def rebuild(setting: Setting) -> Iterator[Row]:
     for name, compiler in COMPILERS.items():
         json = compiling(compiler, "json.cpp", "#include <nlohmann/json.hpp>\n")
         inputs = [ROOT / "examples/first/launch.cpp", setting.build / "libtrainspec_main.a"]
-        ours: Words = [compiler, "-std=c++20", f"-I{ROOT}/include", "-DTRAINSPEC_COMPILED_MAIN", *inputs, *LIBRARIES]
+        ours: Words = [compiler, "-std=c++20", f"-I{ROOT}/include", "-DTRAINSPEC_COMPILED", *inputs, *LIBRARIES]
         yield Row(f"Compile and link a launcher, {name}", "`nlohmann/json.hpp`", by_processor(ours, json, 7), 0.7)
 
 

@@ -21,29 +21,53 @@ target_compile_features(trainspec_spec INTERFACE cxx_std_20)
 target_include_directories(trainspec_spec INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                                     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
+# In another project's build, a compiled target is built only if something there uses it.
+function(trainspec_set_up_compiled name)
+  set_target_properties(trainspec_${name} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)
+  if(NOT PROJECT_IS_TOP_LEVEL AND NOT TRAINSPEC_INSTALL)
+    set_target_properties(trainspec_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
+endfunction()
+
+if(NOT TARGET trainspec_task OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  return()
+endif()
+
+add_library(trainspec_trainer STATIC src/trainer.cpp)
+add_library(trainspec::trainer ALIAS trainspec_trainer)
+target_link_libraries(trainspec_trainer PUBLIC trainspec_task)
+target_compile_definitions(trainspec_trainer PUBLIC TRAINSPEC_COMPILED_TRAINER)
+trainspec_set_up_compiled(trainer)
+
 if(NOT TARGET trainspec_trainspec)
   return()
 endif()
 
-# In another project's build, these two are compiled only if something there uses them.
-include(${CMAKE_CURRENT_LIST_DIR}/main_sources.cmake)
-add_library(trainspec_main STATIC)
-trainspec_add_main_sources(trainspec_main)
+set(includes "")
+foreach(platform IN LISTS TRAINSPEC_PLATFORMS)
+  if(NOT platform IN_LIST trainspec_all_platforms)
+    list(JOIN trainspec_all_platforms ", " known)
+    message(FATAL_ERROR "TRAINSPEC_PLATFORMS names ${platform}; the platforms are ${known}")
+  endif()
+  string(APPEND includes "#include <trainspec/run/${platform}.hpp>\n")
+  if(EXISTS ${PROJECT_SOURCE_DIR}/include/trainspec/${platform}.hpp) # Its renderer.
+    string(APPEND includes "#include <trainspec/${platform}.hpp>\n")
+  endif()
+endforeach()
+file(CONFIGURE OUTPUT generated/platforms.hpp CONTENT "${includes}")
+
+add_library(trainspec_main STATIC src/main.cpp src/run.cpp $<TARGET_OBJECTS:trainspec_trainer>)
 add_library(trainspec::main ALIAS trainspec_main)
 target_link_libraries(trainspec_main PUBLIC trainspec_trainspec)
-target_compile_definitions(trainspec_main PUBLIC TRAINSPEC_COMPILED_MAIN)
-# This code mostly waits for other programs, so it gets only the quick optimisations. With fewer, it would link slowly.
+target_include_directories(trainspec_main PRIVATE ${PROJECT_BINARY_DIR}/generated)
+# With its own copy of fmt, the library links whichever version the user's prefix path offers.
+target_compile_definitions(trainspec_main PUBLIC TRAINSPEC_COMPILED PRIVATE FMT_HEADER_ONLY)
+# This code mostly waits for other programs, so it gets only the quick optimisations.
 target_compile_options(trainspec_main PRIVATE $<$<NOT:$<CONFIG:Debug,None>>:-O1>)
-set_target_properties(trainspec_main PROPERTIES EXPORT_NAME main POSITION_INDEPENDENT_CODE ON)
+trainspec_set_up_compiled(main)
 
 add_executable(trainspec_command tools/trainspec.cpp)
 add_executable(trainspec::command ALIAS trainspec_command)
 target_link_libraries(trainspec_command PRIVATE trainspec_main)
-set_target_properties(trainspec_command PROPERTIES EXPORT_NAME command OUTPUT_NAME trainspec)
-
-include(${CMAKE_CURRENT_LIST_DIR}/late_libraries.cmake)
-trainspec_open_libraries_late(trainspec_command)
-
-if(NOT PROJECT_IS_TOP_LEVEL AND NOT TRAINSPEC_INSTALL)
-  set_target_properties(trainspec_main trainspec_command PROPERTIES EXCLUDE_FROM_ALL ON)
-endif()
+set_target_properties(trainspec_command PROPERTIES OUTPUT_NAME trainspec)
+trainspec_set_up_compiled(command)

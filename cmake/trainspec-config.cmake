@@ -1,5 +1,5 @@
 # find_package(trainspec) defines every target whose dependencies are installed.
-# COMPONENTS (spec, task, trainspec, main) makes the lack of one an error that names the missing packages.
+# COMPONENTS (spec, task, trainer, trainspec, main) makes the lack of one an error that names the missing packages.
 include(${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/functions.cmake)
 trainspec_find_dependencies()

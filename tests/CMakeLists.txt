@@ -17,18 +17,18 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE trainspec::trainspec Catch2::Catch2WithMain rapidcheck httplib::httplib)
+target_link_libraries(unit_tests PRIVATE trainspec::main Catch2::Catch2WithMain rapidcheck httplib::httplib)
 target_include_directories(unit_tests PRIVATE support)
 set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
 
 add_executable(per_gpu programs/per_gpu.cpp)
-target_link_libraries(per_gpu PRIVATE trainspec::task)
+target_link_libraries(per_gpu PRIVATE trainspec::trainer)
 
 add_executable(counting programs/counting.cpp)
-target_link_libraries(counting PRIVATE trainspec::task)
+target_link_libraries(counting PRIVATE trainspec::trainer)
 
 add_executable(reporting programs/reporting.cpp)
-target_link_libraries(reporting PRIVATE trainspec::task)
+target_link_libraries(reporting PRIVATE trainspec::trainer)
 
 add_executable(reference ${PROJECT_SOURCE_DIR}/tools/reference.cpp)
 target_link_libraries(reference PRIVATE trainspec::task)
@@ -40,13 +40,13 @@ target_compile_options(faulty_disk PRIVATE -fno-sanitize=all)
 target_link_options(faulty_disk PRIVATE -fno-sanitize=all)
 
 add_executable(self_launching programs/self_launching.cpp)
-target_link_libraries(self_launching PRIVATE trainspec::trainspec)
+target_link_libraries(self_launching PRIVATE trainspec::main)
 
 add_executable(library_calls programs/library_calls.cpp)
-target_link_libraries(library_calls PRIVATE trainspec::trainspec trainspec::main)
+target_link_libraries(library_calls PRIVATE trainspec::main)
 
 add_executable(fitting programs/fitting.cpp)
-target_link_libraries(fitting PRIVATE trainspec::trainspec)
+target_link_libraries(fitting PRIVATE trainspec::main)
 
 add_subdirectory(nimbus)
 

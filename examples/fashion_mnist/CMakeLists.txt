@@ -11,7 +11,7 @@ target_compile_definitions(fashion_mnist_launch PRIVATE TRAINER="$<TARGET_FILE:f
 add_dependencies(fashion_mnist_launch fashion_mnist_train)
 
 add_executable(fashion_mnist_fit fit.cpp classifier.cpp)
-target_link_libraries(fashion_mnist_fit PRIVATE trainspec::trainspec gloo ZLIB::ZLIB)
+target_link_libraries(fashion_mnist_fit PRIVATE trainspec::main gloo ZLIB::ZLIB)
 set_target_properties(fashion_mnist_fit PROPERTIES OUTPUT_NAME fit)
 # Only the arithmetic gains from optimising.
 set_source_files_properties(fit.cpp launch.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,6 +1,6 @@
-// The one list of the platforms, sites, options and URI schemes. The other folders only declare these tables.
+// The one list of the platforms' names, sites, options and URI schemes. The other folders only declare these tables.
 //
-// A program pays for what it includes, so the list has five parts, each of which needs more than the one before. A
+// A program pays for what it includes, so the list has three parts, each of which needs more than the one before. A
 // public header sets TRAINSPEC_DETAIL_LIST to the last part that it needs, and includes this file last.
 
 // Part 0, which is always there: the forms of URIs and of references to secrets. These headers are as light as
@@ -59,44 +59,6 @@ inline constexpr Table<const BuildRules*> listed_build_rules = list_of<BuildRule
 inline constexpr Site any_site = sites::any;
 inline constexpr Site default_site = sites::vertex;
 inline constexpr Platform default_platform = on::vertex;
-}  // namespace trainspec::detail
-#endif
-
-// Part 3: each cloud's object store, registry login, secret store and builder.
-#if defined(TRAINSPEC_DETAIL_LIST) && TRAINSPEC_DETAIL_LIST >= 3 && !defined(TRAINSPEC_DETAIL_HAS_CLOUDS)
-#define TRAINSPEC_DETAIL_HAS_CLOUDS
-
-#include <trainspec/providers/aws/cloud.hpp>
-#include <trainspec/providers/google/cloud.hpp>
-#include <trainspec/providers/google/transfers.hpp>
-
-namespace trainspec::detail {
-inline constexpr Table<const Cloud*> listed_clouds = list_of<Cloud, google::cloud, aws::cloud>;
-}  // namespace trainspec::detail
-#endif
-
-// Part 4: the platforms' own steps.
-#if defined(TRAINSPEC_DETAIL_LIST) && TRAINSPEC_DETAIL_LIST >= 4 && !defined(TRAINSPEC_DETAIL_HAS_BACKENDS)
-#define TRAINSPEC_DETAIL_HAS_BACKENDS
-
-#include <trainspec/platform/first_of.hpp>
-
-// The target trainspec::main only declares these here, and compiles them in other files.
-#ifndef TRAINSPEC_DETAIL_ROWS_ELSEWHERE
-#include <trainspec/platform/ai_platform/backend.hpp>
-#include <trainspec/platform/azure_ml/backend.hpp>
-#include <trainspec/platform/kubernetes/backend.hpp>
-#include <trainspec/platform/local/backend.hpp>
-#include <trainspec/platform/sagemaker/backend.hpp>
-#include <trainspec/platform/slurm/backend.hpp>
-#include <trainspec/platform/ssh/backend.hpp>
-#include <trainspec/platform/vertex/backend.hpp>
-#endif
-
-namespace trainspec::detail {
-inline constexpr Table<const Backend*> listed_backends =
-    list_of<Backend, local::backend, vertex::backend, slurm::backend, kubernetes::backend, sagemaker::backend,
-            azure_ml::backend, ai_platform::backend, ssh::backend, first_of_backend>;
 }  // namespace trainspec::detail
 #endif
 

@@ -1,12 +1,13 @@
 #pragma once
 
-// run, build_image and remote: submitting a job from a program. Needs fmt, nlohmann_json, libcurl, libarchive and
-// OpenSSL's libcrypto.
+// run, on every platform. Header-only, it needs fmt, nlohmann_json, libcurl, libarchive and OpenSSL's libcrypto.
 
-#include <trainspec/detail/linux.hpp>
-#include <trainspec/platform/handle.hpp>
-#include <trainspec/spec.hpp>
-#include <trainspec/tune/removal.hpp>
-
-#define TRAINSPEC_DETAIL_LIST 4
-#include <trainspec/list.hpp>
+#include <trainspec/run/ai_platform.hpp>
+#include <trainspec/run/azure_ml.hpp>
+#include <trainspec/run/kubernetes.hpp>
+#include <trainspec/run/local.hpp>
+#include <trainspec/run/rehearsal.hpp>
+#include <trainspec/run/sagemaker.hpp>
+#include <trainspec/run/slurm.hpp>
+#include <trainspec/run/ssh.hpp>
+#include <trainspec/run/vertex.hpp>

@@ -22,14 +22,8 @@ add_row(Platform on::nimbus)
 add_row(Offering nimbus::offering)
 add_row(OptionGroup option::of_nimbus)
 
-add_header(providers/google/cloud.hpp providers/nimbus/cloud.hpp)
-add_row(Cloud nimbus::cloud)
-
-add_header(platform/vertex/backend.hpp platform/nimbus/backend.hpp)
-add_row(Backend nimbus::backend)
-
 file(CONFIGURE OUTPUT include/trainspec/list.hpp CONTENT "${list}" @ONLY)
 
-add_executable(with_nimbus ${PROJECT_SOURCE_DIR}/tools/trainspec.cpp)
+add_executable(with_nimbus command.cpp)
 target_include_directories(with_nimbus BEFORE PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/include .)
 target_link_libraries(with_nimbus PRIVATE trainspec::trainspec)

@@ -158,7 +158,7 @@ def test_plain_include_path_and_two_files_that_include_everything(project, prefi
     (project / "launch.cpp").write_text(everything + (project / "launch.cpp").read_text())
     # The compiled form of trainspec::main links beside the header-only one.
     (project / "third.cpp").write_text(
-        "#define TRAINSPEC_COMPILED_MAIN\n#include <trainspec/main.hpp>\n"
+        "#define TRAINSPEC_COMPILED\n#include <trainspec/main.hpp>\n"
         "int third(int argc, char** argv) { return trainspec::main(argc, argv); }\n"
     )
     flags = ["clang++-16", "-std=c++20", f"-I{ROOT}/include"]

@@ -9,7 +9,7 @@ from pathlib import Path
 from harness import ROOT, need
 
 SCRATCH = tempfile.TemporaryDirectory()
-LAUNCHER_FLAGS = ["-std=c++20", f"-I{ROOT}/include", "-DTRAINSPEC_COMPILED_MAIN"]
+LAUNCHER_FLAGS = ["-std=c++20", f"-I{ROOT}/include", "-DTRAINSPEC_COMPILED"]
 
 
 @functools.cache

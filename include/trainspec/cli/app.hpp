@@ -16,12 +16,6 @@
 
 #include <fmt/format.h>
 
-#include <trainspec/cli/verb.hpp>
-#include <trainspec/detail/split.hpp>
-#include <trainspec/version.hpp>
-
-// The target trainspec::main only declares the verbs here, and compiles them in other files.
-#ifndef TRAINSPEC_DETAIL_ROWS_ELSEWHERE
 #include <trainspec/cli/build.hpp>
 #include <trainspec/cli/cancel.hpp>
 #include <trainspec/cli/check.hpp>
@@ -42,9 +36,11 @@
 #include <trainspec/cli/status.hpp>
 #include <trainspec/cli/sweep.hpp>
 #include <trainspec/cli/task.hpp>
+#include <trainspec/cli/verb.hpp>
 #include <trainspec/cli/wait.hpp>
 #include <trainspec/cli/watch.hpp>
-#endif
+#include <trainspec/detail/split.hpp>
+#include <trainspec/version.hpp>
 
 namespace trainspec::detail::cli {
 

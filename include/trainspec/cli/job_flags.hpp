@@ -38,7 +38,7 @@ inline Site named_site(const std::string& name) {
 
 /// The platform whose site that is, if it has prices; else the default one.
 inline Platform cloud_platform_of(const Offering* offering) {
-    for (const Backend* backend : listed_backends) {
+    for (const Backend* backend : included_backends()) {
         if (offering != nullptr && offering->prices.size != 0 && backend->site.offering_->name == offering->name)
             return backend->platform;
     }

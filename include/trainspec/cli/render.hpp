@@ -34,7 +34,7 @@ public:
 private:
     static std::vector<const Backend*> targets() {
         std::vector<const Backend*> all;
-        for (const Backend* backend : listed_backends) {
+        for (const Backend* backend : included_backends()) {
             if (backend->render != nullptr) all.push_back(backend);
         }
         all.insert(all.end(), {&dockerfile_target, &json_target});

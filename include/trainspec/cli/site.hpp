@@ -15,7 +15,7 @@ public:
     static Action define(CLI::App& flags, const Invocation& /*invocation*/) {
         const auto verb = std::make_shared<SiteVerb>();
         std::vector<std::string> names;
-        for (const Backend* backend : listed_backends) {
+        for (const Backend* backend : included_backends()) {
             if (backend->survey != nullptr) names.emplace_back(backend->platform.name);
         }
         flags.add_option("--from", verb->platform_, "The platform whose cluster, hosts or account to read")

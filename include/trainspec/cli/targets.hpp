@@ -12,7 +12,7 @@ inline constexpr Backend dockerfile_target{
     .platform = {"dockerfile"},
     .site = any_site,
     .check = images::check,
-    .render = [](const Job& job) { return render::dockerfile(job); },
+    .render = images::render,
 };
 
 inline constexpr Backend json_target{

@@ -33,7 +33,7 @@ inline Action define_task(CLI::App& flags, const Invocation& /*invocation*/) {
         ->check(CLI::IsMember(std::vector<std::string>{std::begin(launcher_names), std::end(launcher_names)}))
         ->type_name("NAME");
     return [launcher](const Invocation& invocation) {
-        const Task task = launcher->empty() ? this_task() : this_task(launcher_named(*launcher));
+        const Task task = launcher->empty() ? find_task() : find_task(launcher_named(*launcher));
         invocation.console.out.write(to_text(describe(task), -1));  // One line, so that it stays whole in a job's log.
         return exit_success;
     };

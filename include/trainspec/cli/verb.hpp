@@ -45,9 +45,7 @@ struct Verb {
 
 inline std::vector<std::string> platform_names() {
     std::vector<std::string> names;
-    for (const Backend* backend : listed_backends) {
-        if (backend->platform != first_of_platform) names.emplace_back(backend->platform.name);
-    }
+    for (const Backend* backend : included_backends()) names.emplace_back(backend->platform.name);
     return names;
 }
 

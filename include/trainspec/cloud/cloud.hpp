@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -11,9 +10,15 @@
 #include <fmt/format.h>
 
 #include <trainspec/cloud/object_store.hpp>
+#include <trainspec/detail/included.hpp>
 #include <trainspec/spec/settings.hpp>
 
 namespace trainspec::detail {
+
+namespace http {
+struct Request;
+struct Response;
+}  // namespace http
 
 /// One image to build. Its context is written on demand, as a folder or as a .tar.gz file.
 struct BuildRequest {
@@ -59,18 +64,15 @@ struct Cloud {
     SecretStore secrets = {};
     /// Builds and pushes the image of a job whose `staging` folder is in this cloud, and returns its digest.
     std::string (*build)(const BuildRequest& request) = nullptr;
-    /// The file with the user's credentials, if there is one. No image may hold it.
-    std::optional<fs::path> (*credentials_file)() = nullptr;
 };
-
-extern const Table<const Cloud*> listed_clouds;  // list.hpp defines it.
 
 /// Null if no cloud matches.
 template <class Matches>
 const Cloud* find_cloud(Matches matches) {
-    const auto* const found = std::find_if(listed_clouds.begin(), listed_clouds.end(),
-                                           [&matches](const Cloud* cloud) { return matches(*cloud); });
-    return found == listed_clouds.end() ? nullptr : *found;
+    for (const Cloud* cloud : included<Cloud>()) {
+        if (matches(*cloud)) return cloud;
+    }
+    return nullptr;
 }
 
 /// The cloud that holds a URI. Null for a path, and for a scheme that is not listed.
@@ -79,10 +81,17 @@ inline const Cloud* cloud_of(std::string_view place) {
     return find_cloud([scheme](const Cloud& cloud) { return scheme != nullptr && cloud.scheme == scheme->name; });
 }
 
+/// For a platform or a service that the program was built without.
+[[noreturn]] inline void refuse_left_out(std::string_view what) {
+    throw PlatformError{fmt::format(
+        "this program was built without {}; include trainspec/run.hpp, and leave TRAINSPEC_PLATFORMS unset", what)};
+}
+
 /// Throws `InvalidSpec` unless the URI is in a listed cloud.
 inline std::unique_ptr<ObjectStore> open_store(std::string_view uri, const Monitor& monitor) {
     rules::folder(uri);
     if (const Cloud* const cloud = cloud_of(uri)) return cloud->open_store(monitor);
+    if (const UriScheme* const scheme = scheme_of(uri)) refuse_left_out(scheme->title);
     std::string stores;
     for (const UriScheme* scheme : listed_uri_schemes)
         stores += fmt::format("{}{} ({}://bucket/folder)", stores.empty() ? "" : " or ", scheme->title, scheme->name);

@@ -15,7 +15,7 @@
 #include <trainspec/detail/files.hpp>
 #include <trainspec/detail/interface.hpp>
 #include <trainspec/detail/monitor.hpp>
-#include <trainspec/net/service_error.hpp>
+#include <trainspec/errors.hpp>
 #include <trainspec/spec/problems.hpp>
 #include <trainspec/spec/schemes.hpp>
 

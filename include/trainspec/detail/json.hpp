@@ -5,19 +5,12 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <trainspec/errors.hpp>
 #include <vector>
 
 #include <nlohmann/json.hpp>
 
-namespace trainspec {
-
-/// Text that is not in the format that it should have. `what()` names the place and the cause.
-class FormatError : public std::runtime_error {
-public:
-    using std::runtime_error::runtime_error;
-};
-
-namespace detail {
+namespace trainspec::detail {
 
 using Json = nlohmann::json;
 
@@ -88,5 +81,4 @@ inline std::string to_text(const Json& value, int indent = 2) {
     return value.dump(indent, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
-}  // namespace detail
-}  // namespace trainspec
+}  // namespace trainspec::detail

@@ -9,21 +9,12 @@
 #include <string>
 #include <string_view>
 #include <thread>
+#include <trainspec/progress.hpp>
 #include <utility>
 
 #include <fmt/format.h>
 
-namespace trainspec {
-
-/// Takes one line of news at a time, such as an upload's progress or a build's log.
-using Progress = std::function<void(std::string_view line)>;
-
-/// The usual `Progress`.
-inline void to_standard_error(std::string_view line) {
-    static_cast<void>(std::fprintf(stderr, "%s\n", std::string{line}.c_str()));
-}
-
-namespace detail {
+namespace trainspec::detail {
 
 /// The user asked to stop. It is thrown, so that whatever was under way is cleaned up.
 class Interrupted : public std::runtime_error {
@@ -106,5 +97,4 @@ private:
     std::chrono::steady_clock::time_point told_at_ = std::chrono::steady_clock::now();
 };
 
-}  // namespace detail
-}  // namespace trainspec
+}  // namespace trainspec::detail

@@ -14,21 +14,13 @@
 
 #include <trainspec/detail/files.hpp>
 #include <trainspec/detail/monitor.hpp>
-#include <trainspec/detail/platform_error.hpp>
 #include <trainspec/detail/process.hpp>
 #include <trainspec/detail/split.hpp>
+#include <trainspec/errors.hpp>
 
 // Runs other people's programs, such as git, a builder or a scheduler's command.
 
-namespace trainspec {
-
-/// An outside program, such as `docker` or a scheduler's command, is missing or has failed. `what()` has its own words.
-class ToolError : public PlatformError {
-public:
-    using PlatformError::PlatformError;
-};
-
-namespace detail {
+namespace trainspec::detail {
 
 /// The executable file that a bare name means on the PATH.
 inline std::optional<fs::path> find_program(std::string_view name) {
@@ -145,5 +137,4 @@ inline ToolResult run_tool(const Tool& tool) {
     return result;
 }
 
-}  // namespace detail
-}  // namespace trainspec
+}  // namespace trainspec::detail

@@ -17,9 +17,7 @@
 #include <trainspec/detail/join.hpp>
 #include <trainspec/fit/bundle.hpp>
 #include <trainspec/fit/early_stopping.hpp>
-#include <trainspec/format/job_json.hpp>
-#include <trainspec/task/metrics.hpp>
-#include <trainspec/task/paths.hpp>
+#include <trainspec/trainer.hpp>
 
 // The half of a fit that runs in the job.
 
@@ -114,7 +112,7 @@ std::pair<Bundle, Model> load_latest(const fs::path& saved, const Bundle& assets
 
 template <class Model, class Data, class Arguments, class... Callbacks>
 void serve(const std::vector<std::string>& words) {
-    const fs::path root = mounted_path(flag_value(words, "--remote_dir"));
+    const fs::path root = trainspec::mounted_path(flag_value(words, "--remote_dir"));
     Epoch epoch{0, this_task(), strategy_named(flag_value(words, "--distribution_strategy"))};
     if (epoch.task.role() > Role::worker) return;
     const Bundle assets{root / "training_assets"};

@@ -11,7 +11,7 @@
 #include <trainspec/detail/durations.hpp>
 #include <trainspec/detail/environment.hpp>
 #include <trainspec/detail/monitor.hpp>
-#include <trainspec/detail/platform_error.hpp>
+#include <trainspec/errors.hpp>
 
 namespace trainspec::detail {
 

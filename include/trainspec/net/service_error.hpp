@@ -4,25 +4,10 @@
 #include <initializer_list>
 #include <string>
 
-#include <trainspec/detail/platform_error.hpp>
+#include <trainspec/errors.hpp>
 #include <trainspec/net/http.hpp>
 
-namespace trainspec {
-
-/// A call to a cloud's service failed. `what()` has the service's message.
-class ServiceError : public PlatformError {
-public:
-    ServiceError(const std::string& what, int http_status, bool passing)
-        : PlatformError{what, passing}, http_status_{http_status} {}
-
-    /// 0 if no answer came.
-    [[nodiscard]] int http_status() const { return http_status_; }
-
-private:
-    int http_status_;
-};
-
-namespace detail::http {
+namespace trainspec::detail::http {
 
 inline bool may_pass(long status) { return status == 408 || status == 429 || status >= 500; }
 
@@ -46,6 +31,4 @@ Response ask(const Request& request, const std::string& doing, std::initializer_
     }
 }
 
-}  // namespace detail::http
-
-}  // namespace trainspec
+}  // namespace trainspec::detail::http

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <fmt/format.h>
 
@@ -63,11 +64,27 @@ struct Backend {
     bool is_remote = true;      ///< Its jobs cost money, and go on when the launcher has gone.
 };
 
-extern const Table<const Backend*> listed_backends;  // list.hpp defines it.
+/// Null if the program was built without that platform.
+inline const Backend* find_backend(std::string_view platform) {
+    for (const Backend* backend : included<Backend>()) {
+        if (backend->platform.name == platform) return backend;
+    }
+    return nullptr;
+}
+
+/// The program's platforms, in the order in which users are told of them.
+inline std::vector<const Backend*> included_backends() {
+    std::vector<const Backend*> backends;
+    for (const Platform* platform : listed_platforms) {
+        if (const Backend* const backend = find_backend(platform->name)) backends.push_back(backend);
+    }
+    return backends;
+}
 
 inline const Backend& backend_of(std::string_view platform) {
-    for (const Backend* backend : listed_backends) {
-        if (backend->platform.name == platform) return *backend;
+    if (const Backend* const backend = find_backend(platform)) return *backend;
+    for (const Platform* known : listed_platforms) {
+        if (known->name == platform) refuse_left_out(fmt::format("the platform {}", platform));
     }
     throw FormatError{"this release of trainspec has no platform " + shown(platform)};
 }

@@ -213,5 +213,6 @@ inline constexpr Backend first_of_backend{
     .connect = make_client<FirstOfClient>,
     .runs_image = [](const Settings& /*settings*/) { return false; },
 };
+inline const bool is_first_of_included = include(first_of_backend);
 
 }  // namespace trainspec::detail

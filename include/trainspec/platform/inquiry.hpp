@@ -13,8 +13,8 @@
 #include <trainspec/net/retry.hpp>
 #include <trainspec/platform/online_report.hpp>
 #include <trainspec/workspace/image/base.hpp>
+#include <trainspec/workspace/image/build_options.hpp>
 #include <trainspec/workspace/image/program.hpp>
-#include <trainspec/workspace/image/registry.hpp>
 
 namespace trainspec::detail {
 
@@ -63,8 +63,8 @@ struct Inquiry : OnlineFindings {
                                            : !parts.tag.empty()  ? parts.tag
                                                                  : ":latest";
         ask("the image", [&] {
-            if (!images::Registry{images::with_registry(settings.image), monitor}.digest_of(
-                    std::string{reference.substr(1)}))
+            if (!images::service().exists(images::with_registry(settings.image), std::string{reference.substr(1)},
+                                          monitor))
                 error("online-image", "there is no image " + settings.image, "check its name and its tag, or push it");
         });
     }

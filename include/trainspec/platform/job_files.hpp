@@ -34,7 +34,7 @@ inline bool declares_another_format(const Node& root) {
 /// Whether a file's text has any of the keys that a job cannot do without. A comment counts too, so this only
 /// spares the parsing of files that are certainly no jobs.
 inline bool mentions_a_job(std::string_view text) {
-    for (const Backend* backend : listed_backends) {
+    for (const Backend* backend : included_backends()) {
         if (backend->format == nullptr) continue;
         for (const std::string_view key : split(backend->format->keys, ' ')) {
             if (holds_any(text, {key})) return true;
@@ -46,7 +46,7 @@ inline bool mentions_a_job(std::string_view text) {
 inline std::optional<JobDocument> read_in_any_format(const Node& root) {
     if (root.kind != Node::Kind::map) return std::nullopt;
     if (has_key_like(root, {"format"}) && has_key_like(root, {"version"})) return read_own_job(root);
-    for (const Backend* backend : listed_backends) {
+    for (const Backend* backend : included_backends()) {
         if (backend->format == nullptr) continue;
         if (std::optional<JobDocument> job = backend->format->read(root)) return job;
     }
@@ -68,7 +68,7 @@ inline Unreadable not_a_job(const Node& root) {
                 "as a file of its own"};
     }
     std::string keys;
-    for (const Backend* backend : listed_backends) {
+    for (const Backend* backend : included_backends()) {
         if (backend->format != nullptr) keys += fmt::format("{}, ", backend->format->main_keys);
     }
     return {root.location, fmt::format(R"([file-kind] it is no job: that must be an object with {}or "format": "{}")",

@@ -10,21 +10,10 @@
 #include <utility>
 #include <vector>
 
+#include <trainspec/platform/requests.hpp>
 #include <trainspec/platform/stored_job.hpp>
 
-namespace trainspec {
-
-/// Which jobs to list. A job must match every member that is set.
-struct JobFilter {
-    std::vector<State> states = {};
-    std::string platform = {};
-    std::string name = {};  ///< `*` and `?` stand for any text and any character, as in a shell.
-    std::map<std::string, std::string> labels = {};
-    std::optional<std::chrono::seconds> newer_than = {};  ///< By the time of the submit.
-    std::optional<std::chrono::seconds> older_than = {};
-};
-
-namespace detail {
+namespace trainspec::detail {
 
 inline bool matches_but_for_state(const Record& record, const JobFilter& filter) {
     const auto has_label = [&record](const auto& label) {
@@ -80,6 +69,4 @@ inline std::vector<Record> current_records(const JobFilter& filter, const Monito
     return records;
 }
 
-}  // namespace detail
-
-}  // namespace trainspec
+}  // namespace trainspec::detail

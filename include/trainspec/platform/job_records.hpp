@@ -20,15 +20,7 @@
 #include <trainspec/spec/problems.hpp>
 #include <trainspec/workspace/home.hpp>
 
-namespace trainspec {
-
-/// No record has the id that was given.
-class UnknownJob : public std::runtime_error {
-public:
-    using std::runtime_error::runtime_error;
-};
-
-namespace detail {
+namespace trainspec::detail {
 
 inline fs::path default_state_folder() {
     if (const auto chosen = lookup("TRAINSPEC_STATE_DIR")) return fs::absolute(*chosen);
@@ -133,5 +125,4 @@ private:
     fs::path jobs_;
 };
 
-}  // namespace detail
-}  // namespace trainspec
+}  // namespace trainspec::detail

@@ -16,8 +16,8 @@
 #include <trainspec/cloud/cloud.hpp>
 #include <trainspec/detail/files.hpp>
 #include <trainspec/detail/join.hpp>
-#include <trainspec/detail/platform_error.hpp>
 #include <trainspec/detail/sha256.hpp>
+#include <trainspec/errors.hpp>
 #include <trainspec/workspace/snapshot.hpp>
 
 namespace trainspec::detail {

@@ -15,15 +15,9 @@
 #include <trainspec/detail/environment.hpp>
 #include <trainspec/detail/files.hpp>
 #include <trainspec/platform/ending.hpp>
+#include <trainspec/platform/requests.hpp>
 
-namespace trainspec {
-
-/// The folders of this machine that stand in for storage in a rehearsal, by a bucket's URI or the name of a volume
-/// claim, an NFS mount point or a host path. Storage that has none here starts as an empty folder beside the job's
-/// record.
-using StandIns = std::map<std::string, std::filesystem::path>;
-
-namespace detail {
+namespace trainspec::detail {
 
 struct Mount {
     fs::path source;
@@ -120,5 +114,4 @@ inline std::string expand_references(std::string_view text, const Environment& v
     return expanded;
 }
 
-}  // namespace detail
-}  // namespace trainspec
+}  // namespace trainspec::detail

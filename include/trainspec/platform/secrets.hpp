@@ -33,6 +33,8 @@ inline std::string read_secret(const NamedText& secret, const fs::path& folder) 
     if (const std::optional<std::string> value = lookup(variable.c_str())) return *value;
     const Cloud* const cloud =
         find_cloud([&place](const Cloud& one) { return one.secrets.scheme == place.scheme->name; });
+    const bool is_in_a_store = !place.is_in(secret_in_variable) && !place.scheme->is_injected;
+    if (cloud == nullptr && is_in_a_store) refuse_left_out(place.scheme->title);
     if (cloud == nullptr) throw std::runtime_error{"the variable " + variable + " is not set"};
     return cloud->secrets.read(secret.value);
 }

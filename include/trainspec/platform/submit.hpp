@@ -13,7 +13,7 @@
 #include <trainspec/platform/output_owner.hpp>
 #include <trainspec/spec/command_kinds.hpp>
 #include <trainspec/task/metric_lines.hpp>
-#include <trainspec/workspace/image/build.hpp>
+#include <trainspec/workspace/image/build_options.hpp>
 
 namespace trainspec::detail {
 
@@ -27,7 +27,7 @@ inline std::string repeated_image(const SubmitOptions& options, const std::strin
     const std::string_view digest = rules::split_image(image).digest;
     if (digest.empty()) refuse_lost_code(options, "no image was built for it");
     try {
-        if (!images::Registry{image, options.monitor}.digest_of(std::string{digest.substr(1)}))
+        if (!images::service().exists(image, std::string{digest.substr(1)}, options.monitor))
             refuse_lost_code(options, "its registry has no " + image);
     } catch (const ServiceError& error) {
         options.monitor.tell(error.what());
@@ -52,7 +52,7 @@ inline images::Built image_for(const Backend& backend, const PendingJob& pending
         std::erase_if(report.problems, [](const OnlineProblem& one) { return one.rule == "online-unreachable"; });
         if (!report.ok()) throw_obstacles(report);
     };
-    images::Built image = images::build(pending.job, pending.settings, build_options);
+    images::Built image = images::service().build(pending.job, pending.settings, build_options);
     if (!shared.empty()) {
         make_folders(pending.snapshot);
         write_file(shared, image.image);
@@ -91,7 +91,7 @@ inline void keep_code(const Backend& backend, PendingJob& later, const fs::path&
     if (!backend.runs_image(later.settings) || !images::is_built(later.settings)) return;
     images::BuildOptions build_options = build_options_of(later.options, later.records);
     if (is_a_trial(later.settings)) build_options.written = later.project.written();
-    images::Source{later.job, later.settings, build_options}.keep_in(later.snapshot);
+    images::service().keep_source(later.job, later.settings, build_options, later.snapshot);
 }
 
 /// Finishes the moves that were cut off in the job's working folder, so that the job finds what earlier ones wrote.

@@ -14,6 +14,7 @@ struct UriScheme {
     void (*check_bucket)(std::string_view bucket, std::string_view uri);
     const char* mount = "";           ///< Where the cloud's own jobs find every bucket as a folder, if they do.
     const char* mount_variable = "";  ///< The variable that names another such folder.
+    const char* key_variable = "";  ///< The variable that names a file of credentials, which never leaves the machine.
 };
 
 /// A place other than this machine where secrets are kept.

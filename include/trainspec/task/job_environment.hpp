@@ -18,4 +18,9 @@ inline Environment job_environment(Environment environment = this_environment())
     return environment;
 }
 
+inline bool is_inside_a_job() {
+    const Environment environment = job_environment();
+    return lookup(environment, "CLUSTER_SPEC") || lookup(environment, "CLOUD_ML_JOB_ID");
+}
+
 }  // namespace trainspec::detail

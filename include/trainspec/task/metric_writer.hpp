@@ -22,9 +22,9 @@
 #include <trainspec/detail/files.hpp>
 #include <trainspec/detail/warn.hpp>
 #include <trainspec/task/event_file.hpp>
+#include <trainspec/task/job_environment.hpp>
 #include <trainspec/task/metric_lines.hpp>
 #include <trainspec/task/paths.hpp>
-#include <trainspec/task/remote.hpp>
 #include <trainspec/task/resolve.hpp>
 #include <trainspec/task/trial_file.hpp>
 #include <trainspec/task/write_lock.hpp>
@@ -110,15 +110,15 @@ private:
         const std::string named = lookup(hypertune_variable).value_or("");
         const bool is_trial =
             named.empty() ? lookup("CLOUD_ML_TRIAL_ID").has_value() : !named.ends_with(own_hypertune_file);
-        if (!is_trial && !remote()) return;
-        const Task task = this_task();
+        if (!is_trial && !is_inside_a_job()) return;
+        const Task task = find_task();
         const bool is_evaluator = task.role() == Role::evaluator && task.index() == 0;
         is_wanted_ = task.is_chief() || is_evaluator;
         if (is_wanted_ && is_trial) {
             trial_.emplace(fs::absolute(named.empty() ? "/tmp/hypertune/output.metrics" : named),
                            quoted(lookup("CLOUD_ML_TRIAL_ID").value_or("0")));
         }
-        if (!is_wanted_ || !remote()) return;
+        if (!is_wanted_ || !is_inside_a_job()) return;
 
         if (const std::optional<std::string> file = lookup(metrics_variable))
             lines_.file = Descriptor{::open(file->c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)};

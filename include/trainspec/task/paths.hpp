@@ -13,9 +13,7 @@
 #include <trainspec/task/task.hpp>
 
 // The same call gives a local folder on a laptop and the mounted one in the cloud.
-namespace trainspec {
-
-namespace detail {
+namespace trainspec::detail {
 
 /// The folder that stands for all buckets of the URI's scheme, where a variable names one.
 inline std::optional<std::string> chosen_mount(std::string_view uri) {
@@ -31,20 +29,16 @@ inline std::optional<std::string> mirrored_path(std::string_view place) {
     return *folder + std::string{place.substr(uri->size())};
 }
 
-}  // namespace detail
-
-/// A path as it is, or the place at which a cloud mounts the object of a URI. It never ends in a slash.
-/// Throws `InvalidEnvironment` for a URI that is not mounted.
-[[nodiscard]] inline std::filesystem::path mounted_path(std::string_view place) {
+inline fs::path mounted_path(std::string_view place) {
     std::string path{place};
-    if (const std::optional<std::string> mirrored = detail::mirrored_path(place)) {
+    if (const std::optional<std::string> mirrored = mirrored_path(place)) {
         path = *mirrored;
-    } else if (detail::is_uri(place)) {
-        const detail::UriScheme* const scheme = detail::scheme_of(place);
-        const std::string mount = detail::chosen_mount(place).value_or(scheme == nullptr ? "" : scheme->mount);
-        if (!std::filesystem::is_directory(mount)) {
+    } else if (is_uri(place)) {
+        const UriScheme* const scheme = scheme_of(place);
+        const std::string mount = chosen_mount(place).value_or(scheme == nullptr ? "" : scheme->mount);
+        if (!fs::is_directory(mount)) {
             std::string known;
-            for (const detail::UriScheme* one : detail::listed_uri_schemes) {
+            for (const UriScheme* one : listed_uri_schemes) {
                 if (*one->mount == '\0') continue;
                 known.append("; ")
                     .append(one->name)
@@ -61,17 +55,12 @@ inline std::optional<std::string> mirrored_path(std::string_view place) {
     return path;
 }
 
-/// Where the job's `dataset` of this name is or, if the job has none, `fallback`.
-/// Throws `InvalidEnvironment` if there is neither.
-[[nodiscard]] inline std::filesystem::path data_path(std::string_view name, std::string_view fallback = {}) {
-    const std::string variable = detail::dataset_variable(name);
-    if (const std::optional<std::string> place = detail::lookup(detail::job_environment(), variable))
-        return mounted_path(*place);
+inline fs::path data_path(std::string_view name, std::string_view fallback) {
+    const std::string variable = dataset_variable(name);
+    if (const std::optional<std::string> place = lookup(job_environment(), variable)) return mounted_path(*place);
     if (!fallback.empty()) return mounted_path(fallback);
     throw InvalidEnvironment{variable + " is not set: the job has no dataset " + std::string{name}};
 }
-
-namespace detail {
 
 inline fs::path output_path(const char* variable, const char* fallback) {
     fs::path folder = mounted_path(lookup(job_environment(), variable).value_or(fallback));
@@ -79,19 +68,6 @@ inline fs::path output_path(const char* variable, const char* fallback) {
     return folder;
 }
 
-}  // namespace detail
+inline fs::path log_path() { return output_path("AIP_TENSORBOARD_LOG_DIR", "output/logs"); }
 
-/// The job's folder for the trained model, or `output/model` if it has none. The folder is made if need be.
-[[nodiscard]] inline std::filesystem::path model_path() { return detail::output_path("AIP_MODEL_DIR", "output/model"); }
-
-/// Likewise for checkpoints, or `output/checkpoints`.
-[[nodiscard]] inline std::filesystem::path checkpoint_path() {
-    return detail::output_path("AIP_CHECKPOINT_DIR", "output/checkpoints");
-}
-
-/// Likewise for TensorBoard's and other logs, or `output/logs`.
-[[nodiscard]] inline std::filesystem::path log_path() {
-    return detail::output_path("AIP_TENSORBOARD_LOG_DIR", "output/logs");
-}
-
-}  // namespace trainspec
+}  // namespace trainspec::detail

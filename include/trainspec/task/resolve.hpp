@@ -13,8 +13,7 @@
 #include <trainspec/task/resolvers/tensorflow.hpp>
 #include <trainspec/task/task.hpp>
 
-namespace trainspec {
-namespace detail {
+namespace trainspec::detail {
 
 struct Resolver {
     Launcher launcher;
@@ -100,17 +99,12 @@ inline Position resolve(Launcher launcher, const Environment& environment) {
     return at;
 }
 
-}  // namespace detail
-
-/// This process's place by that launcher's variables alone. Throws `InvalidEnvironment` if they are absent or
-/// malformed.
-[[nodiscard]] inline Task this_task(Launcher launcher, const Environment& environment = this_environment()) {
-    return Task{detail::resolve(launcher, detail::job_environment(environment))};
+inline Task find_task(Launcher launcher, const Environment& environment = this_environment()) {
+    return Task{resolve(launcher, job_environment(environment))};
 }
 
-/// This process's place, whatever started it. Throws `InvalidEnvironment` if the launcher's variables are malformed.
-[[nodiscard]] inline Task this_task(const Environment& environment = this_environment()) {
-    return this_task(detail::detect_launcher(detail::job_environment(environment)), environment);
+inline Task find_task(const Environment& environment = this_environment()) {
+    return find_task(detect_launcher(job_environment(environment)), environment);
 }
 
-}  // namespace trainspec
+}  // namespace trainspec::detail

@@ -58,7 +58,7 @@ public:
     /// warning. It is made if need be.
     [[nodiscard]] std::filesystem::path checkpoint_dir() const {
         if (const std::optional<std::string> place = model_dir() ? model_dir() : of_job_) {
-            std::filesystem::path folder = mounted_path(*place);
+            std::filesystem::path folder = detail::mounted_path(*place);
             detail::make_folders(folder);
             return folder;
         }

@@ -25,7 +25,7 @@ namespace trainspec::detail {
 class Shards {
 public:
     explicit Shards(fs::path folder) : folder_{std::move(folder)} {
-        const Task task = this_task();
+        const Task task = find_task();
         rank_ = task.rank();
         count_ = task.world_size();
         if (rank_ >= count_) throw std::logic_error{"only the ranks that train have shards"};

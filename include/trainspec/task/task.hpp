@@ -8,15 +8,10 @@
 #include <utility>
 #include <vector>
 
+#include <trainspec/errors.hpp>
 #include <trainspec/spec/role.hpp>
 
 namespace trainspec {
-
-/// The variables that a launcher set make no sense. `what()` names the variable and the field.
-class InvalidEnvironment : public std::runtime_error {
-public:
-    using std::runtime_error::runtime_error;
-};
 
 /// What started a process, known by the variables that it set.
 enum class Launcher : unsigned char {

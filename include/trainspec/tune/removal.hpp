@@ -14,24 +14,10 @@
 
 #include <trainspec/platform/job_list.hpp>
 #include <trainspec/platform/on_end.hpp>
+#include <trainspec/platform/requests.hpp>
 #include <trainspec/tune/sweep_state.hpp>
 
-namespace trainspec {
-
-/// What became of one job or sweep that was to be removed.
-struct Removal {
-    std::string id;
-    std::uint64_t bytes = 0;        ///< What removing it frees, here and on its hosts.
-    std::string kept_because = {};  ///< Empty if it was removed.
-};
-
-/// How `remove_jobs` goes about it.
-struct RemovalOptions {
-    bool is_dry = false;   ///< Only tell what would be done.
-    bool outputs = false;  ///< Also remove outputs of which there is no other copy.
-};
-
-namespace detail {
+namespace trainspec::detail {
 
 /// Forgets finished jobs, and the sweeps of which no trial is left.
 class JobRemover {
@@ -219,17 +205,4 @@ private:
     std::vector<Removal> done_;
 };
 
-}  // namespace detail
-
-/// Forgets finished jobs, or sweeps with their trials, and removes what trainspec keeps for them. A job is kept if it
-/// runs, if another uses it, or if it holds the only copy of an output. Throws `UnknownJob` before it removes any.
-[[nodiscard]] inline std::vector<Removal> remove_jobs(const std::vector<std::string>& ids, RemovalOptions how) {
-    return detail::JobRemover{how, {nullptr}}.remove(ids);
-}
-
-/// The same. With `is_dry` it only tells what it would do.
-[[nodiscard]] inline std::vector<Removal> remove_jobs(const std::vector<std::string>& ids, bool is_dry = false) {
-    return remove_jobs(ids, RemovalOptions{.is_dry = is_dry});
-}
-
-}  // namespace trainspec
+}  // namespace trainspec::detail

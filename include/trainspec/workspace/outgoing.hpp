@@ -10,7 +10,7 @@
 
 #include <fmt/format.h>
 
-#include <trainspec/cloud/cloud.hpp>
+#include <trainspec/spec/schemes.hpp>
 #include <trainspec/workspace/image/ignore_file.hpp>
 #include <trainspec/workspace/tree.hpp>
 
@@ -47,9 +47,8 @@ public:
         tree_["app"] = {};
         for (const fs::path& path : excluded) excluded_.insert(resolved(project.folder() / path));
         for (const std::string& path : settings.attach) excluded_.insert(place_of(path));
-        for (const Cloud* cloud : listed_clouds) {
-            const auto key = cloud->credentials_file == nullptr ? std::nullopt : cloud->credentials_file();
-            if (key) excluded_.insert(resolved(fs::absolute(*key)));
+        for (const UriScheme* scheme : listed_uri_schemes) {
+            if (const auto key = lookup(scheme->key_variable)) excluded_.insert(resolved(fs::absolute(*key)));
         }
         for (const NamedText& secret : settings.secrets) {
             const SecretPlace place = place_of_secret(secret.value);

@@ -11,8 +11,7 @@
 #include <trainspec/platform/replica_start.hpp>
 #include <trainspec/providers/google/fields.hpp>
 
-namespace trainspec {
-namespace detail::ai_platform {
+namespace trainspec::detail::ai_platform {
 
 /// What each role's fields start with, in the order of `Role`.
 inline constexpr std::string_view role_prefixes[] = {"master", "worker", "parameterServer", "evaluator"};
@@ -78,16 +77,11 @@ inline Json request(const Job& job, const Settings& settings) {
     return with_overlays(std::move(body), settings, on::ai_platform);
 }
 
-}  // namespace detail::ai_platform
-
-namespace render {
-
-/// The body of the retired AI Platform's `jobs.create`. Throws `InvalidSpec` if it would have refused the job.
-[[nodiscard]] inline nlohmann::json ai_platform(const Job& job) {
-    const detail::Settings settings = detail::settings_of(job);
-    detail::throw_errors(detail::ai_platform::check(job, settings));
-    return detail::ai_platform::request(job, detail::Substitution{"", settings.name_or_default()}.applied_to(settings));
+/// Throws `InvalidSpec` if the job breaks a rule.
+inline std::string render(const Job& job) {
+    const Settings settings = settings_of(job);
+    throw_errors(check(job, settings));
+    return to_text(request(job, Substitution{"", settings.name_or_default()}.applied_to(settings)));
 }
 
-}  // namespace render
-}  // namespace trainspec
+}  // namespace trainspec::detail::ai_platform

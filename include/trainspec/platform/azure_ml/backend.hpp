@@ -13,7 +13,7 @@ inline constexpr Backend backend{
     .platform = on::azure_ml,
     .site = sites::azure_ml,
     .check = check,
-    .render = [](const Job& job) { return render::azure_ml(job); },
+    .render = render,
     .connect = [](const JobRecords& /*records*/) -> std::unique_ptr<Client> {
         throw std::runtime_error{
             "Microsoft's own command submits to Azure ML: put render --to azure-ml --output job.yaml in place of run "
@@ -22,5 +22,6 @@ inline constexpr Backend backend{
     },
     .format = &file_format,
 };
+inline const bool is_included = include(backend);
 
 }  // namespace trainspec::detail::azure_ml

@@ -11,7 +11,7 @@ inline constexpr Backend backend{
     .platform = on::kubernetes,
     .site = any_site,
     .check = check,
-    .render = [](const Job& job) { return to_text(render::kubernetes(job)); },
+    .render = render,
     .connect = make_client<KubernetesClient>,
     .metrics = MetricRoute::status,
     .metric_file = "/dev/termination-log",
@@ -19,5 +19,6 @@ inline constexpr Backend backend{
     .inquire = inquire,
     .rehearse = rehearse,
 };
+inline const bool is_included = include(backend);
 
 }  // namespace trainspec::detail::kubernetes

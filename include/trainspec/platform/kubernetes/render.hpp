@@ -11,8 +11,7 @@
 #include <trainspec/platform/kubernetes/pod.hpp>
 #include <trainspec/platform/kubernetes/rules.hpp>
 
-namespace trainspec {
-namespace detail::kubernetes {
+namespace trainspec::detail::kubernetes {
 
 inline Json object(const JobPlan& job, const char* version, const char* kind, const std::string& name) {
     Json metadata = {{"name", name}, {"labels", job.labels()}};
@@ -86,23 +85,15 @@ inline Json manifests(const JobPlan& job, const Json& attached) {
     return kubernetes_list(std::move(items));
 }
 
-}  // namespace detail::kubernetes
-
-namespace render {
-
-/// A List for `kubectl create -f`. Its names follow from the job's, and attached files are empty in it.
-/// Throws `InvalidSpec` if Kubernetes cannot run the job.
-[[nodiscard]] inline nlohmann::json kubernetes(const Job& job) {
-    namespace own = detail::kubernetes;
-    const detail::Settings settings = detail::settings_of(job);
-    detail::throw_errors(own::check(job, settings));
-    const std::string base = own::base_name(settings.name_or_default(), detail::crc32c(settings.name_or_default()));
+/// Throws `InvalidSpec` if the job breaks a rule.
+inline std::string render(const Job& job) {
+    const Settings settings = settings_of(job);
+    throw_errors(check(job, settings));
+    const std::string base = base_name(settings.name_or_default(), crc32c(settings.name_or_default()));
     nlohmann::json attached;
-    for (std::size_t i = 0; i != settings.attach.size(); ++i) attached[own::attachment_key(i)] = "";
-    const detail::Settings replaced = own::with_placeholders_replaced(settings, settings.name_or_default());
-    return own::manifests({job.cluster(), replaced, base, base, detail::images::image_or_repository(settings)},
-                          attached);
+    for (std::size_t i = 0; i != settings.attach.size(); ++i) attached[attachment_key(i)] = "";
+    const Settings replaced = with_placeholders_replaced(settings, settings.name_or_default());
+    return to_text(manifests({job.cluster(), replaced, base, base, images::image_or_repository(settings)}, attached));
 }
 
-}  // namespace render
-}  // namespace trainspec
+}  // namespace trainspec::detail::kubernetes

@@ -19,5 +19,6 @@ inline constexpr Backend backend{
     .shares_files = true,
     .is_remote = false,
 };
+inline const bool is_included = include(backend);
 
 }  // namespace trainspec::detail::local

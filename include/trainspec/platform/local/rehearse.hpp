@@ -125,7 +125,7 @@ private:
 inline Driver rehearsal_driver(const Backend& target, StandIns stand_ins) {
     if (target.rehearse == nullptr) {
         std::vector<std::string_view> names;
-        for (const Backend* other : listed_backends) {
+        for (const Backend* other : included_backends()) {
             if (other->rehearse != nullptr) names.push_back(other->platform.name);
         }
         throw InvalidSpec{fmt::format(

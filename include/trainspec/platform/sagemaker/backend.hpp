@@ -9,6 +9,7 @@
 #include <trainspec/platform/sagemaker/reader.hpp>
 #include <trainspec/platform/sagemaker/rehearsal.hpp>
 #include <trainspec/platform/sagemaker/render.hpp>
+#include <trainspec/providers/aws/cloud.hpp>
 
 namespace trainspec::detail::sagemaker {
 
@@ -16,7 +17,7 @@ inline constexpr Backend backend{
     .platform = on::sagemaker,
     .site = sites::sagemaker,
     .check = check,
-    .render = [](const Job& job) { return to_text(render::sagemaker(job)); },
+    .render = render,
     .connect = make_client<SageMakerClient>,
     .reaches = [](std::string_view place) { return place.starts_with("s3://"); },
     .folder_advice = "SageMaker cannot reach this machine's files; give a folder in s3://",
@@ -34,5 +35,6 @@ inline constexpr Backend backend{
     .inquire = inquire,
     .rehearse = [](const RehearsalRequest& request) { return RehearsalPlanner{request}.plan(); },
 };
+inline const bool is_included = include(backend);
 
 }  // namespace trainspec::detail::sagemaker

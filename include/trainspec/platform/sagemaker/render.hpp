@@ -2,13 +2,13 @@
 
 #include <trainspec/platform/sagemaker/rules.hpp>
 
-namespace trainspec::render {
+namespace trainspec::detail::sagemaker {
 
-/// The body of SageMaker's `CreateTrainingJob`. Throws `InvalidSpec` if SageMaker would refuse the job.
-[[nodiscard]] inline nlohmann::json sagemaker(const Job& job) {
-    const detail::Settings settings = detail::settings_of(job);
-    detail::throw_errors(detail::sagemaker::check(job, settings));
-    return detail::sagemaker::request(job, settings);
+/// Throws `InvalidSpec` if the job breaks a rule.
+inline std::string render(const Job& job) {
+    const Settings settings = settings_of(job);
+    throw_errors(check(job, settings));
+    return to_text(request(job, settings));
 }
 
-}  // namespace trainspec::render
+}  // namespace trainspec::detail::sagemaker

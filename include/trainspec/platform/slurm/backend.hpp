@@ -12,7 +12,7 @@ inline constexpr Backend backend{
     .platform = on::slurm,
     .site = any_site,
     .check = check,
-    .render = render::slurm,
+    .render = render,
     .connect = make_client<SlurmClient>,
     .runs_image = [](const Settings& settings) { return runtime_of(settings) != Runtime::none; },
     .reaches = is_on_this_machine,
@@ -23,5 +23,6 @@ inline constexpr Backend backend{
     .inquire = inquire,
     .shares_files = true,
 };
+inline const bool is_included = include(backend);
 
 }  // namespace trainspec::detail::slurm

@@ -9,8 +9,7 @@
 #include <trainspec/platform/slurm/replica_script.hpp>
 #include <trainspec/workspace/image/program.hpp>
 
-namespace trainspec {
-namespace detail::slurm {
+namespace trainspec::detail::slurm {
 
 inline std::string preamble(const Settings& settings) {
     std::string text = R"sh(
@@ -185,17 +184,12 @@ inline std::string script(const Job& job, const Settings& settings, const std::s
            attempts_and_outcome(settings);
 }
 
-}  // namespace detail::slurm
-
-namespace render {
-
-/// The script for `sbatch`. Throws `InvalidSpec` if Slurm cannot run the job.
-[[nodiscard]] inline std::string slurm(const Job& job) {
-    const detail::Settings settings = detail::settings_of(job);
-    detail::throw_errors(detail::slurm::check(job, settings));
-    detail::Substitution{settings.output_dir, ""}.refuse_code_for_a_shell(settings.argv());
-    return detail::slurm::script(job, settings, detail::images::image_or_repository(settings));
+/// Throws `InvalidSpec` if the job breaks a rule.
+inline std::string render(const Job& job) {
+    const Settings settings = settings_of(job);
+    throw_errors(check(job, settings));
+    Substitution{settings.output_dir, ""}.refuse_code_for_a_shell(settings.argv());
+    return script(job, settings, images::image_or_repository(settings));
 }
 
-}  // namespace render
-}  // namespace trainspec
+}  // namespace trainspec::detail::slurm

@@ -22,5 +22,6 @@ inline constexpr Backend backend{
     .survey = survey,
     .inquire = inquire,
 };
+inline const bool is_included = include(backend);
 
 }  // namespace trainspec::detail::ssh

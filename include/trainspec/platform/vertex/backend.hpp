@@ -8,6 +8,7 @@
 #include <trainspec/platform/vertex/inquiry.hpp>
 #include <trainspec/platform/vertex/rehearsal.hpp>
 #include <trainspec/platform/vertex/tuner.hpp>
+#include <trainspec/providers/google/cloud.hpp>
 
 namespace trainspec::detail::vertex {
 
@@ -15,7 +16,7 @@ inline constexpr Backend backend{
     .platform = on::vertex,
     .site = sites::vertex,
     .check = check,
-    .render = [](const Job& job) { return to_text(render::vertex(job)); },
+    .render = render,
     .connect = make_client<VertexClient>,
     .reaches = [](std::string_view place) { return place.starts_with("gs://"); },
     .folder_advice = "Vertex AI cannot reach this machine's files; give a folder in gs://",
@@ -26,5 +27,6 @@ inline constexpr Backend backend{
     .inquire = inquire,
     .rehearse = [](const RehearsalRequest& request) { return RehearsalPlanner{request}.plan(); },
 };
+inline const bool is_included = include(backend);
 
 }  // namespace trainspec::detail::vertex

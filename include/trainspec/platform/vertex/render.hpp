@@ -13,8 +13,7 @@
 #include <trainspec/platform/vertex/rules.hpp>
 #include <trainspec/providers/google/fields.hpp>
 
-namespace trainspec {
-namespace detail::vertex {
+namespace trainspec::detail::vertex {
 
 inline constexpr const char* reduction_server_image =
     "us-docker.pkg.dev/vertex-ai-restricted/training/reductionserver:latest";
@@ -217,21 +216,15 @@ inline Json request(const Job& job, const Settings& settings, const StagedFiles&
     return body;
 }
 
-}  // namespace detail::vertex
-
-namespace render {
-
-/// The body of Vertex AI's `customJobs.create`. Throws `InvalidSpec` if Vertex AI would refuse the job.
-[[nodiscard]] inline nlohmann::json vertex(const Job& job) {
-    const detail::Settings settings = detail::settings_of(job);
-    detail::throw_errors(detail::vertex::check(job, settings));
-    detail::Problems found;
-    detail::vertex::placeholders_have_values(settings, detail::vertex::mounted_output(settings),
-                                             "only run chooses Vertex AI's default bucket; add output_dir", found);
-    detail::throw_errors(found);
-    return detail::vertex::request(job, settings, detail::vertex::StagedFiles::placeholders(settings),
-                                   settings.name_or_default());
+/// Throws `InvalidSpec` if the job breaks a rule.
+inline std::string render(const Job& job) {
+    const Settings settings = settings_of(job);
+    throw_errors(check(job, settings));
+    Problems found;
+    placeholders_have_values(settings, mounted_output(settings),
+                             "only run chooses Vertex AI's default bucket; add output_dir", found);
+    throw_errors(found);
+    return to_text(request(job, settings, StagedFiles::placeholders(settings), settings.name_or_default()));
 }
 
-}  // namespace render
-}  // namespace trainspec
+}  // namespace trainspec::detail::vertex

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <memory>
-#include <optional>
 #include <string>
 
 #include <trainspec/cloud/cloud.hpp>
@@ -31,10 +28,7 @@ inline constexpr Cloud cloud{
     .open_store = [](const Monitor& monitor) -> std::unique_ptr<ObjectStore> { return std::make_unique<S3>(monitor); },
     .registry = {.owns = is_ecr, .ask = ask_ecr, .command = "docker login", .password = ecr_password, .user = "AWS"},
     .secrets = {secret_scheme.name, read_secret},
-    .credentials_file = []() -> std::optional<fs::path> {
-        return ::access(credentials_path().c_str(), R_OK) == 0 ? std::optional<fs::path>{credentials_path()}
-                                                               : std::nullopt;
-    },
 };
+inline const bool is_cloud_included = include(cloud);
 
 }  // namespace trainspec::detail::aws

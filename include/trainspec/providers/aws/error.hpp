@@ -9,22 +9,7 @@
 #include <trainspec/net/service_error.hpp>
 #include <trainspec/providers/aws/xml.hpp>
 
-namespace trainspec {
-
-/// A call to AWS, or to another store that speaks S3's protocol, failed.
-class AwsError : public ServiceError {
-public:
-    AwsError(const std::string& what, int http_status, bool passing, std::string code = {})
-        : ServiceError{what, http_status, passing}, code_{std::move(code)} {}
-
-    /// The service's own name for the error, such as `ResourceLimitExceeded`. It is empty if the service gave none.
-    [[nodiscard]] const std::string& code() const { return code_; }
-
-private:
-    std::string code_;
-};
-
-namespace detail::aws {
+namespace trainspec::detail::aws {
 
 inline bool is_throttled(std::string_view code) {
     return holds_any(code, {"Throttl", "TooManyRequests", "RequestLimitExceeded", "SlowDown"});
@@ -49,6 +34,4 @@ inline AwsError error_of(const http::Response& answer, const std::string& /*url*
     return {doing + ": " + said, static_cast<int>(answer.status), may_pass, code};
 }
 
-}  // namespace detail::aws
-
-}  // namespace trainspec
+}  // namespace trainspec::detail::aws

@@ -19,7 +19,8 @@ constexpr bool is_secret_arn(std::string_view reference) {
            reference.find(":secret:") != std::string_view::npos && rules::is_word(reference, ":/_+=.@-");
 }
 
-inline constexpr UriScheme uri_scheme{"s3", "S3", check_bucket, "", "TRAINSPEC_S3_MOUNT"};
+inline constexpr UriScheme uri_scheme{
+    "s3", "S3", check_bucket, "", "TRAINSPEC_S3_MOUNT", "AWS_SHARED_CREDENTIALS_FILE"};
 
 inline constexpr SecretScheme secret_scheme{"secrets_manager", "Secrets Manager", is_secret_arn};
 

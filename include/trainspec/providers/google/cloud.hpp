@@ -21,7 +21,7 @@ inline constexpr Cloud cloud{
                  "gcloud auth configure-docker"},
     .secrets = {secret_scheme.name, access_secret},
     .build = build_in_the_cloud,
-    .credentials_file = default_credentials_file,
 };
+inline const bool is_cloud_included = include(cloud);
 
 }  // namespace trainspec::detail::google

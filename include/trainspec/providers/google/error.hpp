@@ -8,15 +8,7 @@
 #include <trainspec/net/http.hpp>
 #include <trainspec/net/service_error.hpp>
 
-namespace trainspec {
-
-/// A call to one of Google's services failed. `what()` has Google's message.
-class GoogleError : public ServiceError {
-public:
-    using ServiceError::ServiceError;
-};
-
-namespace detail::google {
+namespace trainspec::detail::google {
 
 /// The role that a call to this URL needs.
 inline std::string role_for(const std::string& url) {
@@ -98,5 +90,4 @@ inline http::Response send(const http::Request& request, const std::string& doin
 /// The body of a successful answer.
 inline std::string fetch(const http::Request& request, const std::string& doing) { return send(request, doing).body; }
 
-}  // namespace detail::google
-}  // namespace trainspec
+}  // namespace trainspec::detail::google

@@ -24,7 +24,8 @@ constexpr bool is_secret_name(std::string_view reference) {
            (secret.size() == reference.size() || rules::has_form(reference.substr(secret.size()), "/versions/*"));
 }
 
-inline constexpr UriScheme uri_scheme{"gs", "Cloud Storage", check_bucket, "/gcs", "TRAINSPEC_GCS_MOUNT"};
+inline constexpr UriScheme uri_scheme{"gs",   "Cloud Storage",       check_bucket,
+                                      "/gcs", "TRAINSPEC_GCS_MOUNT", "GOOGLE_APPLICATION_CREDENTIALS"};
 inline constexpr SecretScheme secret_scheme{"secret_manager", "Secret Manager", is_secret_name};
 
 }  // namespace trainspec::detail::google

@@ -59,17 +59,6 @@ private:
     workspace::Tree context_;
 };
 
-struct Built {
-    std::string image;  ///< By digest, unless it was a ready one.
-    std::optional<workspace::Provenance> provenance;
-
-    /// For the result of the verb build.
-    void describe(Json& details) const {
-        details["image"] = image;
-        if (provenance) details.update({{"commit", provenance->commit}, {"dirty", provenance->dirty}});
-    }
-};
-
 /// A registry that does not tell strangers what it holds is no reason not to build.
 inline std::optional<std::string> pushed_before(const Registry& registry, const std::string& tag,
                                                 const Monitor& monitor) {
@@ -153,5 +142,18 @@ inline std::string build_unpushed(const Job& job, const Settings& settings, Buil
     }
     return request.image;
 }
+
+inline constexpr ImageService image_service{
+    .build = build,
+    .keep_source =
+        [](const Job& job, const Settings& settings, const BuildOptions& options, const fs::path& snapshot) {
+            Source{job, settings, options}.keep_in(snapshot);
+        },
+    .exists =
+        [](const std::string& image, const std::string& reference, const Monitor& monitor) {
+            return Registry{image, monitor}.digest_of(reference).has_value();
+        },
+};
+inline const bool is_included = include(image_service);
 
 }  // namespace trainspec::detail::images

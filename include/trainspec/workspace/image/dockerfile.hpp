@@ -7,8 +7,7 @@
 #include <trainspec/workspace/image/cmake_stage.hpp>
 #include <trainspec/workspace/image/rules.hpp>
 
-namespace trainspec {
-namespace detail::images {
+namespace trainspec::detail::images {
 
 /// How a context is laid out: as the working folder itself, for a Dockerfile that users build, or as `gather` does it.
 struct Layout {
@@ -122,17 +121,11 @@ inline std::string dockerfile(const Job& job, const Settings& settings, Layout l
     return text + entry_point(settings, layout) + install_program(settings, layout);
 }
 
-}  // namespace detail::images
-
-namespace render {
-
-/// A Dockerfile for the job's command, to be built in its working folder: a CMake target, a ready executable, or a
-/// Python script, module or notebook. Throws `InvalidSpec` if there can be none.
-[[nodiscard]] inline std::string dockerfile(const Job& job) {
-    const detail::Settings settings = detail::settings_of(job);
-    detail::throw_errors(detail::images::check(job, settings));
-    return detail::images::dockerfile(job, settings, {});
+/// Throws `InvalidSpec` if the job breaks a rule.
+inline std::string render(const Job& job) {
+    const Settings settings = settings_of(job);
+    throw_errors(check(job, settings));
+    return dockerfile(job, settings, {});
 }
 
-}  // namespace render
-}  // namespace trainspec
+}  // namespace trainspec::detail::images

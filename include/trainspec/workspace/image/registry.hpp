@@ -12,6 +12,7 @@
 #include <trainspec/cloud/docker_login.hpp>
 #include <trainspec/detail/json.hpp>
 #include <trainspec/net/retry.hpp>
+#include <trainspec/net/service_error.hpp>
 #include <trainspec/spec/rules/images.hpp>
 
 // Asks a registry about a tag, by the Open Container Initiative's distribution specification.

@@ -66,5 +66,6 @@ inline constexpr Backend backend{
     .folder_advice = "Nimbus reads only its own buckets; give a folder in nimbus://",
     .metrics = MetricRoute::bucket,
 };
+inline const bool is_included = include(backend);
 
 }  // namespace trainspec::detail::nimbus

@@ -56,5 +56,6 @@ inline constexpr Cloud cloud{
         return std::make_unique<Store>(monitor);
     },
 };
+inline const bool is_cloud_included = include(cloud);
 
 }  // namespace trainspec::detail::nimbus

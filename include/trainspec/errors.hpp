@@ -1,10 +1,31 @@
 #pragma once
 
+// The exceptions, apart from `InvalidSpec`. Every header that throws one includes this.
+
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace trainspec {
+
+/// Text that is not in the format that it should have. `what()` names the place and the cause.
+class FormatError : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+/// The variables that a launcher set make no sense. `what()` names the variable and the field.
+class InvalidEnvironment : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+/// No record has the id that was given.
+class UnknownJob : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
 
 /// Why a job could not be submitted.
 enum class SubmitFailure : unsigned char {
@@ -51,6 +72,44 @@ private:
     bool is_unreachable_ = false;
     SubmitFailure failure_;
     std::string job_id_;
+};
+
+/// An outside program, such as `docker` or a scheduler's command, is missing or has failed. `what()` has its own words.
+class ToolError : public PlatformError {
+public:
+    using PlatformError::PlatformError;
+};
+
+/// A call to a cloud's service failed. `what()` has the service's message.
+class ServiceError : public PlatformError {
+public:
+    ServiceError(const std::string& what, int http_status, bool passing)
+        : PlatformError{what, passing}, http_status_{http_status} {}
+
+    /// 0 if no answer came.
+    [[nodiscard]] int http_status() const { return http_status_; }
+
+private:
+    int http_status_;
+};
+
+/// A call to one of Google's services failed. `what()` has Google's message.
+class GoogleError : public ServiceError {
+public:
+    using ServiceError::ServiceError;
+};
+
+/// A call to AWS, or to another store that speaks S3's protocol, failed.
+class AwsError : public ServiceError {
+public:
+    AwsError(const std::string& what, int http_status, bool passing, std::string code = {})
+        : ServiceError{what, http_status, passing}, code_{std::move(code)} {}
+
+    /// The service's own name for the error, such as `ResourceLimitExceeded`. It is empty if the service gave none.
+    [[nodiscard]] const std::string& code() const { return code_; }
+
+private:
+    std::string code_;
 };
 
 namespace detail {

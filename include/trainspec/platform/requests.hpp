@@ -1,0 +1,56 @@
+#pragma once
+
+// What the functions of run.hpp take and give, beside a job's status.
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <trainspec/platform/status.hpp>
+#include <trainspec/spec/job.hpp>
+#include <trainspec/spec/platform.hpp>
+
+namespace trainspec {
+
+/// How `rerun` changes a job.
+struct RerunOptions {
+    std::function<Job(const Job& earlier)> change = nullptr;
+    Platform platform = {};  ///< By default, the one on which it ran last.
+    bool resume = false;     ///< Go on from the earlier job's checkpoints, in its output folder.
+    bool new_code = false;   ///< Run the code as it is now, and not as it was then.
+};
+
+/// Which jobs to list. A job must match every member that is set.
+struct JobFilter {
+    std::vector<State> states = {};
+    std::string platform = {};
+    std::string name = {};  ///< `*` and `?` stand for any text and any character, as in a shell.
+    std::map<std::string, std::string> labels = {};
+    std::optional<std::chrono::seconds> newer_than = {};  ///< By the time of the submit.
+    std::optional<std::chrono::seconds> older_than = {};
+};
+
+/// What became of one job or sweep that was to be removed.
+struct Removal {
+    std::string id;
+    std::uint64_t bytes = 0;        ///< What removing it frees, here and on its hosts.
+    std::string kept_because = {};  ///< Empty if it was removed.
+};
+
+/// How `remove_jobs` goes about it.
+struct RemovalOptions {
+    bool is_dry = false;   ///< Only tell what would be done.
+    bool outputs = false;  ///< Also remove outputs of which there is no other copy.
+};
+
+/// The folders of this machine that stand in for storage in a rehearsal, by a bucket's URI or the name of a volume
+/// claim, an NFS mount point or a host path. Storage that has none here starts as an empty folder beside the job's
+/// record.
+using StandIns = std::map<std::string, std::filesystem::path>;
+
+}  // namespace trainspec
