@@ -136,6 +136,6 @@ def test_saved_in_another_way_each_has_the_same_verdict(ts, files, encoding, end
         text = re.sub(
             r"(?m)^( *)(- +)?", lambda m: m[1] * indent + (m[2] or "").ljust(len(m[2] or "") * indent), path.read_text()
         )
-        ts.write({path.name: text.replace("\n", end).encode(encoding)})
+        ts.write({path.name: ("\ufeff" * encoding.endswith("e") + text).replace("\n", end).encode(encoding)})
         assert verdict(ts, path.name) == verdict(ts, path), path.name
         assert ts("render", path.name, status=None).out == ts("render", path, status=None).out

@@ -161,7 +161,7 @@ def test_the_outcome_is_known_after_slurm_has_forgotten_the_job(ts):
     sleeper = ["--in-place", "--", "sh", "-c", "touch up-$SLURM_JOB_ID; exec sleep 600"]
     jobs = [
         detach(ts, *words)
-        for words in (["--", "true"], ["--", "false"], sleeper, ["--timeout", "1m", *sleeper], sleeper)
+        for words in (sleeper[:2] + ["true"], sleeper[:2] + ["false"], sleeper, ["--timeout", "1m", *sleeper], sleeper)
     ]
     eventually(lambda: len(list(ts.folder.glob("up-*"))) == 3)
     slurm("scancel", jobs[2][1])

@@ -39,8 +39,8 @@ inline void answers(std::string_view text) {
     static_cast<void>(detail::ssh::machine_row(detail::ssh::Host::read("h1", {true, 0, std::string{text}})));
     detail::ReplicaUses uses;
     detail::ProcessMeter{}.read(text, {}, uses);
-    for (const std::string_view entry : detail::aws::xml_elements(text, "Contents"))
-        expect(detail::aws::xml_text(entry, "Key").size() <= text.size(), "a key is part of the listing");
+    for (const detail::aws::Xml& entry : detail::aws::Xml{std::string{text}}.all("Contents"))
+        expect(entry.text("Key").size() <= text.size(), "a key is part of the listing");
 }
 
 inline void aws_config(std::string_view text) {

@@ -7,6 +7,7 @@
 
 #include <trainspec/json.hpp>
 #include <trainspec/kubernetes.hpp>
+#include <trainspec/platform/kubernetes/survey.hpp>
 #include <trainspec/run.hpp>
 
 #include "scratch.hpp"

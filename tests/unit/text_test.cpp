@@ -5,10 +5,10 @@
 #include <utility>
 #include <vector>
 
-#include <trainspec/detail/byte_buffer.hpp>
 #include <trainspec/detail/durations.hpp>
 #include <trainspec/detail/line_splitter.hpp>
 #include <trainspec/detail/utf8.hpp>
+#include <trainspec/platform/vertex/render.hpp>
 #include <trainspec/vertex.hpp>
 
 #include "property.hpp"
@@ -40,23 +40,6 @@ TEST_CASE("a variable's value survives Vertex AI's expansion") {
     test::for_all([] {
         const std::string value = test::text_from("$()X");
         RC_ASSERT(expand(detail::vertex::quote_value(value)) == value);
-    });
-}
-
-TEST_CASE("a byte buffer holds what a string would, even when it is appended to itself") {
-    test::for_all([] {
-        std::string expected;
-        detail::ByteBuffer buffer;
-        for (int round = 0; round != 4; ++round) {
-            const std::string more = test::text_from("ab");
-            expected += more;
-            expected += expected;
-            detail::ByteBuffer copy = buffer;
-            copy.append(more.data(), more.size());
-            copy.append(copy.data(), copy.size());
-            buffer = std::move(copy);
-        }
-        RC_ASSERT(std::string_view(buffer.data(), buffer.size()) == expected);
     });
 }
 

@@ -86,20 +86,6 @@ inline void move_verb_first(std::vector<std::string>& words) {
     if (verb != words.end()) std::rotate(words.begin(), verb, verb + 1);
 }
 
-/// Nothing if the words may ask for help or for completion.
-inline std::optional<std::set<std::string>> typed_flags(const std::vector<std::string>& words) {
-    std::set<std::string> flags;
-    for (const std::string& word : words) {
-        if (word == "completion" || word.starts_with("--help")) return std::nullopt;
-        if (word.starts_with("--")) {
-            flags.insert(word.substr(0, word.find('=')));
-        } else if (word.starts_with('-') && word.find('h') != std::string::npos) {
-            return std::nullopt;
-        }
-    }
-    return flags;
-}
-
 inline int dispatch(std::vector<std::string> words, Invocation& invocation) {
     std::set<std::string> names;
     for (const Profile& profile : invocation.profiles) {
@@ -117,7 +103,6 @@ inline int dispatch(std::vector<std::string> words, Invocation& invocation) {
     }
     move_verb_first(words);
     refuse_unknown_verb(words);
-    invocation.typed_flags = typed_flags(words);
 
     CLI::App app{"Checks, renders and runs training jobs.", invocation.program};
     app.set_version_flag("--version", fmt::format("trainspec {} (catalog of {})", release(), catalog_date));

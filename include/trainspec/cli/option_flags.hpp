@@ -21,12 +21,10 @@ namespace trainspec::detail::cli {
 /// A flag for each job option, from its description.
 class OptionFlags {
 public:
-    /// CLI11 compares each new flag with all before it, so only those that are needed are defined. Unless the help
-    /// shows all flags, it leaves out those that are not common.
+    /// Unless the help shows all flags, it leaves out those that are not common.
     OptionFlags(CLI::App& app, const Invocation& invocation) {
         for_each_option([&](const OptionInfo& option, const OptionGroup& group) {
             if (*option.help == '\0') return;
-            if (invocation.typed_flags && !invocation.typed_flags->contains(flag_for(option))) return;
             CLI::Option* const flag = define(app, option, given_.emplace_back(&option, Words{}).second);
             flag->group(option.is_common || invocation.shows_all_flags ? group.title : "");
             if (*option.replaces == '\0') return;

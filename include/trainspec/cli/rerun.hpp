@@ -20,8 +20,7 @@ public:
         flags.add_flag("--resume", verb->resumes_, "Go on from the job's checkpoints, in its output folder");
         flags.add_flag("--new-code", verb->takes_new_code_, "Run the code as it is now, and not as it was then");
         verb->launch_.add_to(flags);
-        verb->input_.flags.add_to(flags,
-                                  {invocation.program, {}, {}, {}, invocation.shows_all_flags, invocation.typed_flags});
+        verb->input_.flags.add_to(flags, {invocation.program, {}, {}, {}, invocation.shows_all_flags});
         return [verb, id](const Invocation& given) { return verb->run(*id, given); };
     }
 

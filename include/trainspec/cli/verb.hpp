@@ -3,7 +3,6 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,8 +22,6 @@ struct Invocation {
     std::vector<std::string> command;  ///< What follows `--`.
     Console console;
     bool shows_all_flags = false;
-    /// The flags that were typed, unless help or completion is asked for, which need them all.
-    std::optional<std::set<std::string>> typed_flags = {};
     mutable std::optional<SourceFile> standard_input = {};  ///< Once it has been read.
 };
 

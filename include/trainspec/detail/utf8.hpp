@@ -44,32 +44,4 @@ inline void append_character(std::string& text, char32_t code) {
     while (rest-- != 0) text += static_cast<char>(0x80U | ((code >> (6 * rest)) & 0x3fU));
 }
 
-/// A file's text as UTF-8 without a byte-order mark, or nothing if it is neither UTF-8 nor UTF-16.
-/// Windows tools save UTF-16, which shows by its mark or by the zero byte in its first character.
-inline std::optional<std::string> decode_text(std::string_view bytes) {
-    const bool little = bytes.starts_with("\xff\xfe") || (bytes.size() > 1 && bytes[0] != 0 && bytes[1] == 0);
-    const bool big = bytes.starts_with("\xfe\xff") || (bytes.size() > 1 && bytes[0] == 0 && bytes[1] != 0);
-    std::string text;
-    if (little || big) {
-        if (bytes.size() % 2 != 0) return std::nullopt;
-        const auto unit = [&](std::size_t at) {
-            const auto byte = [&](std::size_t i) -> char32_t { return static_cast<unsigned char>(bytes[at + i]); };
-            return static_cast<char32_t>(little ? byte(1) << 8U | byte(0) : byte(0) << 8U | byte(1));
-        };
-        for (std::size_t at = 0; at != bytes.size(); at += 2) {
-            char32_t code = unit(at);
-            if (code >> 10U == 0x36 && at + 2 != bytes.size() && unit(at + 2) >> 10U == 0x37) {
-                at += 2;
-                code = 0x10000 + ((code & 0x3ffU) << 10U | (unit(at) & 0x3ffU));
-            }
-            append_character(text, code);
-        }
-    } else {
-        text = bytes;
-    }
-    if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-    if (!is_utf8(text) || text.find('\0') != std::string::npos) return std::nullopt;
-    return text;
-}
-
 }  // namespace trainspec::detail

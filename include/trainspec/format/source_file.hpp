@@ -11,7 +11,7 @@
 #include <vector>
 
 #include <trainspec/detail/files.hpp>
-#include <trainspec/detail/utf8.hpp>
+#include <trainspec/detail/text_file.hpp>
 #include <trainspec/format/diagnostics.hpp>
 
 namespace trainspec::detail {

@@ -36,7 +36,7 @@ inline constexpr OutputFolder output_folders[] = {
 inline constexpr const char* inherited_rank_variables[] = {"TF_CONFIG",           "LOCAL_RANK",
                                                            "LOCAL_WORLD_SIZE",    "OMPI_COMM_WORLD_RANK",
                                                            "TORCHELASTIC_RUN_ID", "TORCHELASTIC_USE_AGENT_STORE",
-                                                           "TRAINSPEC_LAUNCHER",  "TRAINSPEC_DEFAULT_LAUNCHER"};
+                                                           "TRAINSPEC_LAUNCHER"};
 
 /// The GPU of the first role that has one; `none` if no role has.
 inline Accelerator gpu_kind_of(const Checked& shape) {
@@ -111,10 +111,6 @@ public:
             append(all, elastic_variables(all[0].value, all[1].value));
         } else if (settings_.nproc == 1 && manages_its_gpus()) {
             std::erase_if(all, [](const LateVariable& one) { return one.name.starts_with("LOCAL_"); });
-        } else if (settings_.nproc == 1 && !settings_.sets_variable("TRAINSPEC_LAUNCHER")) {
-            // A trainer that was built with release 0.1 takes LOCAL_RANK to mean that its processes have been started.
-            const char* const launcher = place_.nodes ? "node_rank" : "cluster_spec";
-            append(all, {{"TRAINSPEC_LAUNCHER", launcher}, {"TRAINSPEC_DEFAULT_LAUNCHER", launcher}});
         }
         return without_own(std::move(all));
     }

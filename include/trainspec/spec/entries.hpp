@@ -2,8 +2,7 @@
 
 #include <cstddef>
 #include <string_view>
-
-#include <trainspec/detail/byte_buffer.hpp>
+#include <vector>
 
 namespace trainspec::detail {
 
@@ -17,24 +16,24 @@ struct Entry {
 /// The name of an entry that is no option. What follows it replaces what came before.
 inline constexpr const char* override_mark = "";
 
-/// A job's options, end to end in one buffer; `Settings` is the form to work with.
-///
-/// Every launcher compiles this, and the vectors of `Settings` alone would cost it a third of `<fmt/format.h>`. An
-/// entry names its option and does not point to the description, whose checks the launcher would then compile too.
+/// A job's options in the order in which they were given; `Settings` is the form to work with.
 class Entries {
 public:
     Entries() = default;
     Entries(std::string_view text) { add(text); }
     Entries(std::string_view first, std::string_view second) : Entries{first} { add(second); }
 
-    void start(const char* option, long long number = 0) { put({option, number, 0}); }
+    void start(const char* option, long long number = 0) { entries_.push_back({option, number, 0}); }
 
     void add(std::string_view text) {
-        put({nullptr, 0, text.size()});
-        bytes_.append(text.data(), text.size());
+        entries_.push_back({nullptr, 0, text.size()});
+        for (const char c : text) texts_.push_back(c);
     }
 
-    void append(const Entries& more) { bytes_.append(more.bytes_.data(), more.bytes_.size()); }
+    void append(const Entries& more) {
+        for (const Entry& entry : more.entries_) entries_.push_back(entry);
+        for (const char c : more.texts_) texts_.push_back(c);
+    }
 
     /// Adds what one of the option functions has returned.
     template <class Given>
@@ -47,18 +46,16 @@ public:
     /// Calls `visit(entry, text)` for each entry, in order.
     template <class Visit>
     void for_each(Visit visit) const {
-        for (std::size_t at = 0; at != bytes_.size();) {
-            Entry entry;
-            __builtin_memcpy(&entry, bytes_.data() + at, sizeof entry);
-            visit(entry, std::string_view{bytes_.data() + at + sizeof entry, entry.size});
-            at += sizeof entry + entry.size;
+        const char* text = texts_.data();
+        for (const Entry& entry : entries_) {
+            visit(entry, std::string_view{text, entry.size});
+            text += entry.size;
         }
     }
 
 private:
-    void put(const Entry& entry) { bytes_.append(&entry, sizeof entry); }
-
-    ByteBuffer bytes_;
+    std::vector<Entry> entries_;
+    std::vector<char> texts_;  ///< The entries' texts, end to end.
 };
 
 /// What an option's function returns. Its type tells `job` which option it is.

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <bit>
+#include <chrono>
 #include <string_view>
 
-#include <trainspec/detail/chrono.hpp>
 #include <trainspec/spec/entries.hpp>
 #include <trainspec/spec/literal.hpp>
 #include <trainspec/spec/option_info.hpp>

@@ -76,8 +76,7 @@ inline Environment process_environment(Environment environment, const Position& 
          rank_variables(LateText::number(node.rank), node.world_size, LateText::number(local_rank), count)) {
         environment[variable.name] = variable.value.known();
     }
-    environment.erase("TRAINSPEC_LAUNCHER");
-    environment.erase("TRAINSPEC_DEFAULT_LAUNCHER");
+    environment["TRAINSPEC_LAUNCHER"] = to_string(Launcher::torchrun);
     if (const std::size_t colon = node.leader.rfind(':'); colon != std::string::npos) {
         const std::size_t bracket = node.leader.starts_with('[') ? 1 : 0;
         environment["MASTER_ADDR"] = node.leader.substr(bracket, colon - 2 * bracket);

@@ -23,8 +23,8 @@ struct Resolver {
 
 /// trainspec gives RANK and LOCAL_RANK to a replica's only process too, which may still start one for each GPU.
 inline bool started_by_torchrun(const Variables& variables) {
-    const bool is_whole_replica = variables.has("TRAINSPEC_DEFAULT_LAUNCHER") &&
-                                  !variables.has("TORCHELASTIC_RUN_ID") && variables.find("LOCAL_WORLD_SIZE") == "1";
+    const bool is_whole_replica = variables.has("CLOUD_ML_JOB_ID") && !variables.has("TORCHELASTIC_RUN_ID") &&
+                                  variables.find("LOCAL_WORLD_SIZE") == "1";
     return variables.has("RANK") && variables.has("LOCAL_RANK") && !is_whole_replica;
 }
 
@@ -75,9 +75,7 @@ inline Launcher launcher_named(const std::string& name) {
 
 inline Launcher detect_launcher(const Environment& environment) {
     const Variables variables{environment};
-    // A name that trainspec itself has set is for older trainers, and must not hide a launcher inside the replica.
-    const std::optional<std::string> name = variables.find("TRAINSPEC_LAUNCHER");
-    if (name && name != variables.find("TRAINSPEC_DEFAULT_LAUNCHER")) return launcher_named(*name);
+    if (const std::optional<std::string> name = variables.find("TRAINSPEC_LAUNCHER")) return launcher_named(*name);
     for (const Resolver& resolver : resolver_order) {
         if (resolver.applies(variables)) return resolver.launcher;
     }

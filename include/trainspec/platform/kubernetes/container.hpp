@@ -88,21 +88,14 @@ private:
     Json all_ = Json::array();
 };
 
-/// `of_place` are the variables of the replica's place in the job. An overlay may count positions in this list, so a
-/// variable keeps its position from release to release, and new ones come last.
-inline Json environment(const JobPlan& job, const PodGroup& group, LateVariables of_place) {
+/// `of_place` are the variables of the replica's place in the job.
+inline Json environment(const JobPlan& job, const PodGroup& group, const LateVariables& of_place) {
     const Settings& settings = job.settings;
     VariableList list;
     // The controller would add it last, and a value can refer only to those before it.
     list.set_from_annotation("JOB_COMPLETION_INDEX", group.replica ? replica_annotation : index_annotation);
-    for (const std::string_view name :
-         {"CLOUD_ML_JOB_ID", "WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT", "RANK", "CLUSTER_SPEC", "TF_CONFIG"}) {
-        const auto found = std::find_if(of_place.begin(), of_place.end(),
-                                        [name](const LateVariable& one) { return one.name == name; });
-        if (found == of_place.end() || (name == "RANK" && running_replicas(job.shape) != 1)) continue;
-        list.set(*found);
-        of_place.erase(found);
-    }
+    if (settings[option::job_set]) list.set_from_annotation("JOB_SET_RESTARTS", "jobset.sigs.k8s.io/restart-attempt");
+    for (const LateVariable& variable : of_place) list.set(variable);
     const auto output =
         settings.output_dir.empty() ? std::nullopt : std::optional<LateText>{with_final_slash(settings.output_dir)};
     for (const LateVariable& variable :
@@ -113,8 +106,6 @@ inline Json environment(const JobPlan& job, const PodGroup& group, LateVariables
         if (const SecretPlace place = place_of_secret(reference); place.is_in(secret_scheme))
             list.set_from_secret(name, place.name);
     }
-    if (settings[option::job_set]) list.set_from_annotation("JOB_SET_RESTARTS", "jobset.sigs.k8s.io/restart-attempt");
-    for (const LateVariable& variable : of_place) list.set(variable);
     return list.json();
 }
 

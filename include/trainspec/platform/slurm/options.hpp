@@ -1,8 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <string_view>
 
-#include <trainspec/detail/chrono.hpp>
 #include <trainspec/spec/literal.hpp>
 #include <trainspec/spec/option_info.hpp>
 #include <trainspec/spec/option_texts.hpp>

@@ -2,7 +2,7 @@
 
 // The other platforms ignore these options in silence, so that one job can have the options of all.
 
-#include <trainspec/detail/chrono.hpp>
+#include <chrono>
 #include <trainspec/spec/entries.hpp>
 #include <trainspec/spec/option_info.hpp>
 #include <trainspec/spec/option_texts.hpp>

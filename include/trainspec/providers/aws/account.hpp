@@ -24,7 +24,7 @@ struct Account {
 
     /// Its twelve digits. Any keys may ask for them.
     [[nodiscard]] std::string id() const {
-        return xml_text(
+        const std::string answer =
             session
                 .send({sts,
                        region,
@@ -32,8 +32,8 @@ struct Account {
                        {.method = "POST", .headers = {{"Content-Type", "application/x-www-form-urlencoded"}}},
                        "Action=GetCallerIdentity&Version=2011-06-15"},
                       monitor)
-                .body,
-            "Account");
+                .body;
+        return Xml{answer}.text("Account");
     }
 
     /// What follows an instance type in the name of its quota.

@@ -38,8 +38,7 @@ public:
                 answer = send(place, request, doing, body, expected);
             }
             // Completing an upload can fail after its status has been sent.
-            const bool fails_late =
-                request.method == "POST" && !xml_elements(answer.body, "Error").empty() && answer.ok();
+            const bool fails_late = request.method == "POST" && !Xml{answer.body}.all("Error").empty() && answer.ok();
             if (fails_late || answer.status == 301 || answer.status == 307 || answer.status == 400)
                 refuse(answer, doing);
             return answer;
@@ -59,7 +58,7 @@ public:
                                                               "</LocationConstraint></CreateBucketConfiguration>";
         const http::Response answer =
             ask(place, {.method = "PUT", .headers = {{"Content-Type", "application/xml"}}}, doing, body, {409});
-        if (!answer.ok() && xml_text(answer.body, "Code") != "BucketAlreadyOwnedByYou") refuse(answer, doing);
+        if (!answer.ok() && Xml{answer.body}.text("Code") != "BucketAlreadyOwnedByYou") refuse(answer, doing);
     }
 
 private:
@@ -70,7 +69,7 @@ private:
     static std::string region_named_in(const http::Response& answer) {
         if (answer.ok()) return "";
         const std::string header = answer.header("x-amz-bucket-region");
-        return header.empty() ? xml_text(answer.body, "Region") : header;
+        return header.empty() ? Xml{answer.body}.text("Region") : header;
     }
 
     /// A certificate for `*.s3.REGION` does not cover a name with dots, and other stores seldom have a host for each

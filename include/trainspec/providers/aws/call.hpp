@@ -54,7 +54,7 @@ inline http::Response send(Call call, const Config& config, const Keys* keys, co
         http::Response answer = http::send(sent);
         const bool is_expected =
             std::find(call.expected.begin(), call.expected.end(), answer.status) != call.expected.end();
-        if (answer.ok() || (is_expected && !has_expired(xml_text(answer.body, "Code")))) return answer;
+        if (answer.ok() || (is_expected && !has_expired(Xml{answer.body}.text("Code")))) return answer;
         throw error_of(answer, sent.url, call.doing);
     } catch (const http::NetworkError& error) {
         throw AwsError{call.doing + ": " + error.what(), 0, error.passing};

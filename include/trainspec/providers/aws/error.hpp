@@ -20,11 +20,11 @@ inline bool has_expired(std::string_view code) { return holds_any(code, {"Expire
 /// From an answer in JSON or in XML. AWS's status says little, since throttling and a mistake both give 400.
 inline AwsError error_of(const http::Response& answer, const std::string& /*url*/, const std::string& doing) {
     const Json body = Json::parse(answer.body, nullptr, false);
-    std::string code = body.is_object() ? text_at(body, "/__type") : xml_text(answer.body, "Code");
+    std::string code = body.is_object() ? text_at(body, "/__type") : Xml{answer.body}.text("Code");
     code = code.substr(code.rfind('#') + 1);
     code = code.substr(0, code.find(':'));
     std::string message = body.is_object() ? text_at(body, body.contains("message") ? "/message" : "/Message")
-                                           : xml_text(answer.body, "Message");
+                                           : Xml{answer.body}.text("Message");
     // The message about a wrong signature goes on to quote the request, with its session token.
     message = message.substr(0, message.find_first_of("\r\n"));
     const std::string said =

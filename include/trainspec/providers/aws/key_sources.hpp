@@ -57,7 +57,7 @@ inline Keys keys_from_program(const std::vector<std::string>& words, const std::
 inline Keys keys_from_sts(Pairs form, const Keys* keys, const Config& config, const Monitor& monitor) {
     form.emplace_back("Version", "2011-06-15");
     const std::string region = config.region().empty() ? "us-east-1" : config.region();
-    const std::string xml =
+    const std::string answer =
         send({sts,
               region,
               "cannot assume the role",
@@ -65,8 +65,9 @@ inline Keys keys_from_sts(Pairs form, const Keys* keys, const Config& config, co
               encoded_query(form)},
              config, keys, monitor)
             .body;
-    return checked_keys({xml_text(xml, "AccessKeyId"), xml_text(xml, "SecretAccessKey"), xml_text(xml, "SessionToken")},
-                        xml_text(xml, "Expiration"), "STS");
+    const Xml xml{answer};
+    return checked_keys({xml.text("AccessKeyId"), xml.text("SecretAccessKey"), xml.text("SessionToken")},
+                        xml.text("Expiration"), "STS");
 }
 
 inline std::string token_in_file(const std::string& path) { return std::string{trimmed(read_file(path, 1 << 20))}; }

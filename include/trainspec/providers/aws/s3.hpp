@@ -33,16 +33,18 @@ public:
         Signable request{.method = "GET",
                          .query = {{"list-type", "2"}, {"encoding-type", "url"}, {"prefix", (folder / "").name}}};
         while (true) {
-            const std::string page =
-                buckets_.ask({folder.scheme, folder.bucket, ""}, request, "cannot list " + folder.uri()).body;
-            for (const std::string_view entry : xml_elements(page, "Contents")) {
-                objects.push_back({{folder.scheme, folder.bucket, decoded(xml_text(entry, "Key"))},
-                                   parse_number<std::uint64_t>(xml_text(entry, "Size")).value_or(0),
-                                   xml_text(entry, "ETag")});
+            const Xml page{
+                buckets_.ask({folder.scheme, folder.bucket, ""}, request, "cannot list " + folder.uri()).body};
+            if (page.all("IsTruncated").empty())
+                throw AwsError{"cannot list " + folder.uri() + ": the answer is unreadable", 0, true};
+            for (const Xml& entry : page.all("Contents")) {
+                objects.push_back({{folder.scheme, folder.bucket, decoded(entry.text("Key"))},
+                                   parse_number<std::uint64_t>(entry.text("Size")).value_or(0),
+                                   entry.text("ETag")});
             }
-            if (xml_text(page, "IsTruncated") != "true") return objects;
+            if (page.text("IsTruncated") != "true") return objects;
             request.query.resize(3);
-            request.query.emplace_back("continuation-token", xml_text(page, "NextContinuationToken"));
+            request.query.emplace_back("continuation-token", page.text("NextContinuationToken"));
         }
     }
 

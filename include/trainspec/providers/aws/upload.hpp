@@ -76,16 +76,16 @@ private:
                 wanted_.path, {.method = "GET", .query = {{"uploadId", id_}, {"part-number-marker", marker}}}, doing_,
                 "", {403, 404});
             if (!page.ok()) id_.clear();
-            for (const std::string_view part : xml_elements(page.body, "Part"))
-                etags[xml_text(part, "PartNumber")] = xml_text(part, "ETag");
-            marker = xml_text(page.body, "IsTruncated") == "true" ? xml_text(page.body, "NextPartNumberMarker") : "";
+            const Xml listing{page.body};
+            for (const Xml& part : listing.all("Part")) etags[part.text("PartNumber")] = part.text("ETag");
+            marker = listing.text("IsTruncated") == "true" ? listing.text("NextPartNumberMarker") : "";
         }
         if (!id_.empty()) return etags;
         const Signable request{
             .method = "POST",
             .query = {{"uploads", ""}},
             .headers = {{"Content-Type", "application/octet-stream"}, {hash_header, wanted_.checksum}}};
-        id_ = xml_text(buckets_.ask(wanted_.path, request, doing_).body, "UploadId");
+        id_ = Xml{buckets_.ask(wanted_.path, request, doing_).body}.text("UploadId");
         try {
             make_folders(note().parent_path());
             write_file(note(), id_);
