@@ -81,9 +81,9 @@ class Catalog:
         self.replace(header, rf" {name}\[\] = {{\n(.*?)}};\n", aligned(rows))
 
     def prices(self, cloud: str, source: list[Row], rows: list[Cells]) -> None:
-        self.table(f"providers/{cloud}/catalog/prices.hpp", "prices", rows)
+        self.table(f"cloud/{cloud}/catalog.hpp", "prices", rows)
         self.replace(
-            f"providers/{cloud}/catalog/prices.hpp", r'price_date = "(.*?)"', min(row["as_of"] for row in source)
+            f"cloud/{cloud}/catalog.hpp", r'price_date = "(.*?)"', min(row["as_of"] for row in source)
         )
 
 
@@ -101,7 +101,7 @@ def google_price(row: Row) -> Cells:
 
 
 def google(catalog: Catalog) -> None:
-    folder = "providers/google/catalog"
+    header = "cloud/google/catalog.hpp"
     pairs = catalog.read("google/vertex_accelerators.csv")
     built_in = {row["machine_type"]: row for row in pairs if not row["machine_type"].startswith("n1-")}
     tpu_hosts = {row["vertex_machine_type"] for row in catalog.read("google/tpus.csv")}
@@ -113,14 +113,14 @@ def google(catalog: Catalog) -> None:
         return machine(row["machine_type"], row["vcpus"], row["memory_gb"], kind, count, row["arch"])
 
     catalog.table(
-        f"{folder}/machines.hpp", "machines", [cells(row) for row in machines if row["machine_type"] not in tpu_hosts]
+        header, "machines", [cells(row) for row in machines if row["machine_type"] not in tpu_hosts]
     )
     hosts = [
         machine(row["machine_type"], row["vcpus"], row["memory_gb"])
         for row in machines
         if row["machine_type"] in tpu_hosts
     ]
-    catalog.table(f"{folder}/machines.hpp", "tpu_hosts", hosts)
+    catalog.table(header, "tpu_hosts", hosts)
     attachments = [
         [
             quoted(row["machine_type"]),
@@ -130,7 +130,7 @@ def google(catalog: Catalog) -> None:
         for row in pairs
         if row["machine_type"].startswith("n1-")
     ]
-    catalog.table(f"{folder}/attachments.hpp", "attachments", attachments)
+    catalog.table(header, "attachments", attachments)
     prices = catalog.read("google/prices.csv")
     catalog.prices("google", prices, [google_price(row) for row in prices])
 
@@ -150,7 +150,7 @@ def google_places(catalog: Catalog) -> None:
         ):  # Google lists its GPUs, but does not name it among the regions for training.
             sets += ["{}", "Training::unverified"]
         regions.append([quoted(row["region"]), ", ".join(sets)] if sets else [quoted(row["region"])])
-    catalog.table("providers/google/catalog/regions.hpp", "regions", regions)
+    catalog.table("cloud/google/catalog.hpp", "regions", regions)
     slices = [
         [
             quoted(row["slice_name"]),
@@ -163,11 +163,11 @@ def google_places(catalog: Catalog) -> None:
         ]
         for row in catalog.read("google/tpus.csv")
     ]
-    catalog.table("catalog/tpus.hpp", "tpu_slices", slices)
+    catalog.table("spec/catalog.hpp", "tpu_slices", slices)
 
 
 def aws(catalog: Catalog) -> None:
-    header = "providers/aws/catalog/instances.hpp"
+    header = "cloud/aws/catalog.hpp"
     types = [row for row in catalog.read("aws/instances.csv") if row["sagemaker_type"]]
 
     def cells(row: Row) -> Cells:
@@ -200,11 +200,11 @@ def aws(catalog: Catalog) -> None:
         regions += (
             textwrap.fill(line, 120, initial_indent=" " * 4, subsequent_indent=" " * 8, break_on_hyphens=False) + "\n"
         )
-    catalog.replace("providers/aws/catalog/regions.hpp", r" regions\[\] = {\n(.*?)};\n", regions)
+    catalog.replace("cloud/aws/catalog.hpp", r" regions\[\] = {\n(.*?)};\n", regions)
 
 
 def azure(catalog: Catalog) -> None:
-    folder = "providers/azure/catalog"
+    header = "cloud/azure/catalog.hpp"
     sizes = catalog.read("azure/sizes.csv")
     # A size that has been retired only in the last months may still be had, so it is only warned of.
     gone = [row for row in sizes if row["retired"] == "yes" and row["end_of_life"] < "2026"]
@@ -222,13 +222,13 @@ def azure(catalog: Catalog) -> None:
         gpu = "a100_80gb" if (gpu, each_gb) == ("a100", "80") else gpu
         return machine(row["size"], row["vcpus"], row["memory_gib"], gpu, count or "8", row["arch"], int(each_gb or 0))
 
-    catalog.table(f"{folder}/sizes.hpp", "sizes", [cells(row) for row in offered])
+    catalog.table(header, "sizes", [cells(row) for row in offered])
     listed = sum(row["on_azure_ml"] == "listed" for row in offered)
-    catalog.replace(f"{folder}/sizes.hpp", r"listed_sizes = (\d+)", str(listed))
+    catalog.replace(header, r"listed_sizes = (\d+)", str(listed))
     retired = [["{" + ", ".join(cells(row)) + "}", quoted(row["end_of_life"])] for row in gone]
-    catalog.table(f"{folder}/sizes.hpp", "retired_sizes", retired)
+    catalog.table(header, "retired_sizes", retired)
     ends = [[quoted(row["size"]), quoted(row["end_of_life"])] for row in offered if row["end_of_life"]]
-    catalog.table(f"{folder}/endings.hpp", "size_ends", ends)
+    catalog.table(header, "size_ends", ends)
     prices = catalog.read("azure/prices.csv")
     catalog.prices(
         "azure", prices, [[quoted(row["size"]), row["usd_per_hour"], "PriceBasis::inferred"] for row in prices]

@@ -14,6 +14,6 @@
 #include <trainspec/sweep.hpp>
 
 // The bodies come after their declarations.
-#include <trainspec/fit/fit_impl.hpp>
-#include <trainspec/platform/defaults_impl.hpp>
-#include <trainspec/tune/sweep_impl.hpp>
+#include <trainspec/engine/defaults_impl.hpp>
+#include <trainspec/engine/fit_impl.hpp>
+#include <trainspec/engine/sweep_impl.hpp>

@@ -13,5 +13,5 @@ namespace trainspec {
 }  // namespace trainspec
 
 #ifndef TRAINSPEC_COMPILED
-#include <trainspec/platform/defaults_impl.hpp>
+#include <trainspec/engine/defaults_impl.hpp>
 #endif

@@ -123,4 +123,10 @@ template <class Error>
 }
 
 }  // namespace detail
+/// A cluster or a job broke a rule at run time. `what()` has a line for each problem: `[rule-id] message`.
+class InvalidSpec : public std::invalid_argument {
+public:
+    using std::invalid_argument::invalid_argument;
+};
+
 }  // namespace trainspec

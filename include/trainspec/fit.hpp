@@ -12,7 +12,7 @@
 
 #include <fmt/format.h>
 
-#include <trainspec/fit/serve.hpp>
+#include <trainspec/engine/fit_serving.hpp>
 #include <trainspec/run.hpp>
 #include <trainspec/task.hpp>
 
@@ -162,5 +162,5 @@ template <Strategy strategy = Strategy::multi_worker_mirrored, class Model, clas
 }  // namespace trainspec
 
 #ifndef TRAINSPEC_COMPILED
-#include <trainspec/fit/fit_impl.hpp>
+#include <trainspec/engine/fit_impl.hpp>
 #endif

@@ -8,9 +8,9 @@
 #ifndef TRAINSPEC_DETAIL_HAS_SCHEMES
 #define TRAINSPEC_DETAIL_HAS_SCHEMES
 
+#include <trainspec/cloud/aws/schemes.hpp>
+#include <trainspec/cloud/google/schemes.hpp>
 #include <trainspec/platform/kubernetes/schemes.hpp>
-#include <trainspec/providers/aws/schemes.hpp>
-#include <trainspec/providers/google/schemes.hpp>
 
 namespace trainspec::detail {
 inline constexpr Table<const UriScheme*> listed_uri_schemes = list_of<UriScheme, google::uri_scheme, aws::uri_scheme>;
@@ -34,16 +34,16 @@ inline constexpr Table<const JobFiles*> listed_job_files = list_of<JobFiles, sag
 #if defined(TRAINSPEC_DETAIL_LIST) && TRAINSPEC_DETAIL_LIST >= 2 && !defined(TRAINSPEC_DETAIL_HAS_DESCRIPTIONS)
 #define TRAINSPEC_DETAIL_HAS_DESCRIPTIONS
 
+#include <trainspec/cloud/aws/options.hpp>
+#include <trainspec/cloud/aws/sites.hpp>
+#include <trainspec/cloud/azure/options.hpp>
+#include <trainspec/cloud/azure/sites.hpp>
+#include <trainspec/cloud/google/options.hpp>
+#include <trainspec/cloud/google/rules.hpp>
+#include <trainspec/cloud/google/sites.hpp>
 #include <trainspec/platform/kubernetes/options.hpp>
 #include <trainspec/platform/slurm/options.hpp>
 #include <trainspec/platform/ssh/options.hpp>
-#include <trainspec/providers/aws/options.hpp>
-#include <trainspec/providers/aws/sites.hpp>
-#include <trainspec/providers/azure/options.hpp>
-#include <trainspec/providers/azure/sites.hpp>
-#include <trainspec/providers/google/build_rules.hpp>
-#include <trainspec/providers/google/options.hpp>
-#include <trainspec/providers/google/sites.hpp>
 
 namespace trainspec::detail {
 inline constexpr Table<const Platform*> listed_platforms =

@@ -8,7 +8,7 @@
 #include <trainspec/detail/linkage.hpp>
 #include <trainspec/detail/linux.hpp>
 #include <trainspec/spec.hpp>
-#include <trainspec/spec/profile.hpp>
+#include <trainspec/spec/job.hpp>
 
 namespace trainspec {
 namespace detail {

@@ -2,8 +2,8 @@
 
 // spec.hpp, and the other clouds' sites and options. Like it, this links nothing.
 
-#include <trainspec/providers/aws/options.hpp>
-#include <trainspec/providers/aws/sites.hpp>
-#include <trainspec/providers/azure/options.hpp>
-#include <trainspec/providers/azure/sites.hpp>
+#include <trainspec/cloud/aws/options.hpp>
+#include <trainspec/cloud/aws/sites.hpp>
+#include <trainspec/cloud/azure/options.hpp>
+#include <trainspec/cloud/azure/sites.hpp>
 #include <trainspec/spec.hpp>

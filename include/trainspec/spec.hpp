@@ -2,20 +2,16 @@
 
 // Describes a job and checks it. Needs only Boost.Hana's headers, and links nothing.
 
+#include <trainspec/cloud/google/options.hpp>
+#include <trainspec/cloud/google/sites.hpp>
 #include <trainspec/platform/kubernetes/options.hpp>
 #include <trainspec/platform/slurm/options.hpp>
 #include <trainspec/platform/ssh/options.hpp>
-#include <trainspec/providers/google/default_site.hpp>
-#include <trainspec/providers/google/options.hpp>
-#include <trainspec/providers/google/presets.hpp>
-#include <trainspec/spec/cheapest.hpp>
 #include <trainspec/spec/checked.hpp>
 #include <trainspec/spec/cluster.hpp>
 #include <trainspec/spec/image_options.hpp>
 #include <trainspec/spec/job.hpp>
-#include <trainspec/spec/machine.hpp>
 #include <trainspec/spec/options.hpp>
-#include <trainspec/spec/report.hpp>
 #include <trainspec/spec/site.hpp>
 #include <trainspec/version.hpp>
 

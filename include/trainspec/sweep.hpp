@@ -130,5 +130,5 @@ template <ArgumentStruct Hyperparameters>
 }  // namespace trainspec
 
 #ifndef TRAINSPEC_COMPILED
-#include <trainspec/tune/sweep_impl.hpp>
+#include <trainspec/engine/sweep_impl.hpp>
 #endif

@@ -6,8 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include <trainspec/cli/curve.hpp>
-#include <trainspec/cli/screen.hpp>
+#include <trainspec/cli/terminal.hpp>
 #include <trainspec/defaults.hpp>
 
 #include "expect.hpp"

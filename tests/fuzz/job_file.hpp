@@ -3,10 +3,9 @@
 #include <string>
 #include <string_view>
 
-#include <trainspec/cli/diagnostic_text.hpp>
 #include <trainspec/cli/job_input.hpp>
 #include <trainspec/detail/tool.hpp>
-#include <trainspec/format/job_cpp.hpp>
+#include <trainspec/format/cpp.hpp>
 
 #include "expect.hpp"
 

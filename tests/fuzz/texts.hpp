@@ -12,7 +12,7 @@
 #include <trainspec/detail/durations.hpp>
 #include <trainspec/spec.hpp>
 #include <trainspec/task.hpp>
-#include <trainspec/workspace/image/ignore_file.hpp>
+#include <trainspec/workspace/outgoing.hpp>
 
 #include "expect.hpp"
 

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include <trainspec/platform/first_of.hpp>
+#include <trainspec/engine/first_of.hpp>
 #include <trainspec/run.hpp>
 
 #include "scratch.hpp"

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include <trainspec/azure_ml.hpp>
-#include <trainspec/providers/aws/signing.hpp>
+#include <trainspec/cloud/aws/signing.hpp>
 #include <trainspec/sagemaker.hpp>
 
 #include "shared.hpp"

@@ -7,7 +7,7 @@
 
 #include <trainspec/json.hpp>
 #include <trainspec/kubernetes.hpp>
-#include <trainspec/platform/kubernetes/survey.hpp>
+#include <trainspec/platform/kubernetes/inquiry.hpp>
 #include <trainspec/run.hpp>
 
 #include "scratch.hpp"

@@ -7,7 +7,7 @@
 
 #include <trainspec/detail/durations.hpp>
 #include <trainspec/detail/line_splitter.hpp>
-#include <trainspec/detail/utf8.hpp>
+#include <trainspec/detail/text.hpp>
 #include <trainspec/platform/vertex/render.hpp>
 #include <trainspec/vertex.hpp>
 

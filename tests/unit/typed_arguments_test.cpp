@@ -6,7 +6,6 @@
 
 #include <trainspec/args.hpp>
 #include <trainspec/search.hpp>
-#include <trainspec/tune/typed_study.hpp>
 
 #include "property.hpp"
 

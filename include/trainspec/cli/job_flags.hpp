@@ -1,23 +1,185 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
+#include <chrono>
+#include <cstddef>
+#include <deque>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <fmt/format.h>
+#include <CLI/CLI.hpp>
 
-#include <trainspec/cli/model_flags.hpp>
-#include <trainspec/cli/option_flags.hpp>
-#include <trainspec/cli/places.hpp>
 #include <trainspec/cli/shape_flags.hpp>
+#include <trainspec/cli/verb.hpp>
+#include <trainspec/engine/chain.hpp>
+#include <trainspec/engine/defaults.hpp>
 #include <trainspec/format/job_file.hpp>
-#include <trainspec/platform/chain.hpp>
-#include <trainspec/platform/default_output.hpp>
+#include <trainspec/spec/settings.hpp>
 
 namespace trainspec::detail::cli {
+
+/// One of the places that `--on` or a profile of `first_of` names. With nothing set, it is the job's usual place.
+struct PlaceChoice {
+    std::string name = {};
+    std::string platform = {};
+    std::string region = {};
+    const Profile* profile = nullptr;  ///< Null if it takes the chosen profile's job.
+    bool is_one_of_several = false;
+    bool is_free = false;  ///< It has no prices although another place has, so a cost cap is not for it.
+};
+
+/// `PLATFORM`, `PLATFORM:REGION` or the name of a profile. A platform comes before a profile of its name.
+inline std::vector<PlaceChoice> places_named(std::string_view word, const Profile* chosen,
+                                             std::span<const Profile> profiles) {
+    const std::string_view platform = word.substr(0, word.find(':'));
+    const std::vector<std::string> platforms = platform_names();
+    const bool is_platform = std::find(platforms.begin(), platforms.end(), platform) != platforms.end();
+    const auto named = std::find_if(profiles.begin(), profiles.end(),
+                                    [word](const Profile& one) { return !word.empty() && one.name == word; });
+    const Profile* const source = is_platform || named == profiles.end() ? chosen : &*named;
+    std::vector<PlaceChoice> places;
+    for (const Profile& one : source == nullptr ? std::span<const Profile>{} : source->places_) {
+        if (!is_platform || one.platform.name == word)
+            places.push_back({one.name, std::string{one.platform.name}, "", &one});
+    }
+    if (!places.empty()) return places;
+    if (is_platform)
+        return {{std::string{word}, std::string{platform},
+                 std::string{word.substr(std::min(word.size(), platform.size() + 1))}}};
+    return {word.empty() ? PlaceChoice{}
+                         : PlaceChoice{std::string{word}, std::string{source->platform.name}, "", source}};
+}
+
+/// There is at least one.
+inline std::vector<PlaceChoice> places_for(const std::string& flag, const Profile* chosen,
+                                           std::span<const Profile> profiles) {
+    std::vector<PlaceChoice> places;
+    for (const std::string_view word : split(flag, ',')) {
+        for (PlaceChoice& place : places_named(word, chosen, profiles)) places.push_back(std::move(place));
+    }
+    const auto is_priced = [](const PlaceChoice& place) {
+        return backend_of(place.platform).site.offering_->prices.size != 0;
+    };
+    for (PlaceChoice& place : places) {
+        place.is_one_of_several = places.size() > 1;
+        place.is_free =
+            place.is_one_of_several && !is_priced(place) && std::any_of(places.begin(), places.end(), is_priced);
+    }
+    return places;
+}
+
+/// `--on` for the verbs that take a list of places.
+inline void add_places(CLI::App& app, std::string& target, const char* help, const Invocation& invocation) {
+    std::vector<std::string> names = platform_names();
+    for (const Profile& profile : invocation.profiles) {
+        if (!profile.name.empty() && std::find(names.begin(), names.end(), profile.name) == names.end())
+            names.push_back(profile.name);
+    }
+    const CLI::Validator one = CLI::IsMember(names);
+    const auto check = [one, platform = CLI::Validator{CLI::IsMember(platform_names())}](const std::string& list) {
+        for (const std::string_view word : split(list, ',')) {
+            const std::size_t colon = word.find(':');
+            if (std::string complaint =
+                    (colon == std::string_view::npos ? one : platform)(std::string{word.substr(0, colon)});
+                !complaint.empty())
+                return complaint;
+        }
+        return std::string{};
+    };
+    app.add_option("--on", target, std::string{help} + ". Several, with commas between, are tried in turn")
+        ->check(check, one.get_description())
+        ->type_name("NAME");
+}
+
+/// A flag for each job option, from its description.
+class OptionFlags {
+public:
+    /// Unless the help shows all flags, it leaves out those that are not common.
+    OptionFlags(CLI::App& app, const Invocation& invocation) {
+        for_each_option([&](const OptionInfo& option, const OptionGroup& group) {
+            if (*option.help == '\0') return;
+            CLI::Option* const flag = define(app, option, given_.emplace_back(&option, Words{}).second);
+            flag->group(option.is_common || invocation.shows_all_flags ? group.title : "");
+            if (*option.replaces == '\0') return;
+            if (CLI::Option* const other = app.get_option_no_throw(flag_for(option.replaces))) flag->excludes(other);
+        });
+    }
+
+    /// Lays what was given over a job's options.
+    void apply(Entries& options) const {
+        for (const auto& [option, words] : given_) {
+            if (option->form == Form::words && !words.empty()) add_checked(options, *option, words);
+            for (std::size_t i = 0; option->form != Form::words && i != words.size(); ++i) {
+                options.start(override_mark);
+                read(*option, words[i], options);
+            }
+        }
+    }
+
+private:
+    using Words = std::vector<std::string>;
+
+    static std::string flag_for(std::string_view name) {
+        std::string flag = "--" + std::string{name};
+        std::replace(flag.begin(), flag.end(), '_', '-');
+        return flag;
+    }
+
+    static std::string flag_for(const OptionInfo& option) {
+        return flag_for(option.flag != nullptr ? option.flag : option.short_name());
+    }
+
+    static CLI::Option* define(CLI::App& app, const OptionInfo& option, Words& words) {
+        const std::string flag = flag_for(option);
+        if (option.form == Form::toggle)
+            return app.add_flag_callback(
+                flag, [&words] { words = {""}; }, option.help);
+        if (option.form == Form::words || option.is_repeatable())
+            return add_repeated(app, flag, words, option.value, option.help);
+        const auto keep = [&words](const CLI::results_t& given) { return !(words = given).empty(); };
+        return app.add_option(flag, keep, option.help)->type_name(option.value);
+    }
+
+    static void read(const OptionInfo& option, const std::string& word, Entries& options) {
+        const std::string flag = flag_for(option);
+        switch (option.form) {
+            case Form::toggle: return options.start(option.name);
+            case Form::number: return options.start(option.name, *count_flag(flag, word));
+            case Form::seconds:
+                return options.start(option.name,
+                                     std::chrono::ceil<std::chrono::seconds>(duration_flag(flag, word)).count());
+            case Form::real:
+                return options.start(option.name, std::bit_cast<long long>(real_flag(flag, word, option.value)));
+            case Form::choice:
+                return options.start(option.name, choice_flag<int>(flag, word, split(option.fields, ' ')));
+            case Form::text:
+            case Form::texts: return add_checked(options, option, {word});
+            default: return add_checked(options, option, parts_of(option, word));
+        }
+    }
+
+    /// Cuts the word at its equals signs. If the help shows the second part in brackets, that defaults to the first.
+    static Words parts_of(const OptionInfo& option, std::string_view word) {
+        const bool may_be_one = std::string_view{option.value}.find("[=") != std::string_view::npos;
+        if (may_be_one && word.find('=') == std::string_view::npos) return {std::string{word}, std::string{word}};
+        Words parts;
+        for (std::size_t left = std::max<std::size_t>(split(option.fields, ' ').size(), 2); left != 1; --left) {
+            const auto [first, rest] = split_pair(flag_for(option), word, option.value);
+            parts.emplace_back(first);
+            word = rest;
+        }
+        parts.emplace_back(word);
+        return parts;
+    }
+
+    std::deque<std::pair<const OptionInfo*, Words>> given_;
+};
 
 /// What a job file says of its platform. Either name may be empty.
 struct FilePlatform {

@@ -1,17 +1,29 @@
 #pragma once
 
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
+#include <fmt/format.h>
 #include <CLI/CLI.hpp>
 
 #include <trainspec/cli/job_text.hpp>
-#include <trainspec/format/source_file.hpp>
-#include <trainspec/spec/profile.hpp>
+#include <trainspec/detail/durations.hpp>
+#include <trainspec/engine/backend.hpp>
+#include <trainspec/engine/stored_job.hpp>
+#include <trainspec/engine/sweep_state.hpp>
+#include <trainspec/format/job_json.hpp>
+#include <trainspec/format/parse.hpp>
+#include <trainspec/spec/job.hpp>
+#include <trainspec/workspace/image/dockerfile.hpp>
 
 namespace trainspec::detail::cli {
 
@@ -59,5 +71,98 @@ inline std::shared_ptr<std::vector<std::string>> add_job_ids(CLI::App& flags, co
     flags.add_option("ID", keep, help)->expected(1, -1)->allow_extra_args()->required(are_required)->type_name("");
     return ids;
 }
+
+// The kinds of flag that several verbs have.
+
+/// Bound directly, an empty value would pass for an absent flag, as when a script's variable is unset.
+inline CLI::Option* add_single(CLI::App& app, const std::string& flag, std::optional<std::string>& target,
+                               const char* value, const char* help) {
+    const auto keep = [&target](const CLI::results_t& words) { return (target = words.back()).has_value(); };
+    return app.add_option(flag, keep, help)->type_name(value);
+}
+
+/// Bound directly, a value in square brackets would be split at its commas.
+inline CLI::Option* add_repeated(CLI::App& app, const std::string& flag, std::vector<std::string>& target,
+                                 const char* value, const char* help) {
+    const auto keep = [&target](const CLI::results_t& words) { return !(target = words).empty(); };
+    return app.add_option(flag, keep, std::string{help} + "; repeatable")->type_name(value)->take_all();
+}
+
+inline void add_platform(CLI::App& app, std::string& target, const char* help) {
+    app.add_option("--on", target, help)->check(CLI::IsMember(platform_names()))->type_name("NAME");
+}
+
+inline double real_flag(std::string_view flag, const std::string& text, std::string_view unit) {
+    if (const std::optional<double> amount = parse_number<double>(text)) return *amount;
+    throw UsageError{fmt::format("{} takes a number of {}, not {}", flag, unit, shown(text))};
+}
+
+inline std::chrono::milliseconds duration_flag(std::string_view flag, const std::string& text) {
+    if (const auto duration = parse_duration(text)) return *duration;
+    throw UsageError{fmt::format("{} takes a duration such as 90s, 30m, 2h or 1h30m, not {}", flag, shown(text))};
+}
+
+/// CLI11 would read 010 as 8.
+inline std::optional<int> count_flag(std::string_view flag, const std::optional<std::string>& text) {
+    if (!text) return std::nullopt;
+    if (const std::optional<int> count = parse_number<int>(*text)) return count;
+    throw UsageError{fmt::format("{} takes a whole number, not {}", flag, shown(*text))};
+}
+
+/// The enumerator of that name, in which `-` may stand for `_`.
+template <class Enum, class Names>
+Enum choice_flag(const std::string& flag, std::string text, const Names& names) {
+    std::replace(text.begin(), text.end(), '-', '_');
+    const Json word = text;
+    return JsonReader{word, flag}.as_one_of<Enum>(names);
+}
+
+/// The text is left out of the error: it may be a secret that lost its name.
+inline std::pair<std::string_view, std::string_view> split_pair(std::string_view flag, std::string_view text,
+                                                                std::string_view form = "K=V") {
+    const std::size_t equals = text.find('=');
+    if (equals == std::string_view::npos) throw UsageError{fmt::format("{} takes {}, and one has no =", flag, form)};
+    return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+/// The job that a word on the command line names. Looking at it also sees to its `--on-end` command.
+inline StoredJob open_job(const std::string& word, const Console& console, Namesakes namesakes = Namesakes::newest) {
+    StoredJob job{word, namesakes};
+    if (job.record.id != word) console.note(fmt::format("{} is {}", shown(word), job.record.id));
+    EndNotice{job.records, job.record.id}.take_up();
+    return job;
+}
+
+/// A sweep that a platform's tuner runs is also a job of that id, and the word then names the job.
+inline bool names_a_sweep(const std::string& word) {
+    const JobRecords jobs;
+    return !jobs.has(word) && tune::SweepStore{jobs}.has(word);
+}
+
+/// The jobs that some words name, all found before anything is done. A sweep stands as nothing.
+inline std::vector<std::optional<StoredJob>> open_jobs(const std::vector<std::string>& words, const Console& console,
+                                                       Namesakes namesakes = Namesakes::newest) {
+    std::vector<std::optional<StoredJob>> jobs;
+    jobs.reserve(words.size());
+    for (const std::string& word : words)
+        jobs.push_back(names_a_sweep(word) ? std::nullopt : std::optional{open_job(word, console, namesakes)});
+    return jobs;
+}
+
+// What `render` can print that no platform takes.
+
+inline constexpr Backend dockerfile_target{
+    .platform = {"dockerfile"},
+    .site = any_site,
+    .check = images::check,
+    .render = images::render,
+};
+
+inline constexpr Backend json_target{
+    .platform = {"json"},
+    .site = any_site,
+    .check = [](const Job& job, const Settings& settings) { return rules::check_everywhere(job, settings); },
+    .render = [](const Job& job) { return to_text(to_json(job)); },
+};
 
 }  // namespace trainspec::detail::cli

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include <trainspec/detail/numbers.hpp>
+#include <trainspec/detail/text.hpp>
 
 namespace trainspec::detail {
 

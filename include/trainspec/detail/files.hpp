@@ -1,21 +1,110 @@
 #pragma once
 
 #include <fcntl.h>
+#include <iconv.h>
+#include <poll.h>
 #include <unistd.h>
 
+#include <bit>
+#include <cerrno>
 #include <cstddef>
+#include <cstdint>
 #include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <limits>
+#include <optional>
 #include <random>
 #include <string>
 #include <string_view>
 #include <system_error>
 #include <utility>
 
-#include <trainspec/detail/descriptor.hpp>
+#include <trainspec/detail/linux_calls.hpp>
+#include <trainspec/detail/text.hpp>
 
 namespace trainspec::detail {
+
+/// Throws the error in `errno`. `what()` reads "WHAT: cause".
+[[noreturn]] inline void throw_errno(std::string_view what, std::string_view subject = {}) {
+    const int error = errno;
+    throw std::system_error{error, std::generic_category(), std::string{what}.append(subject)};
+}
+
+/// Repeats a system call that a signal interrupted.
+template <class Call>
+auto retry_on_signal(Call call) {
+    while (true) {
+        const auto result = call();
+        if (result != -1 || errno != EINTR) return result;
+    }
+}
+
+/// Owns a file descriptor.
+class Descriptor {
+public:
+    Descriptor() = default;
+
+    /// A program started with a standard stream closed is handed that number next, so it is moved out of the way.
+    explicit Descriptor(int number) : number_{number} {
+        if (number_ < 0 || number_ > STDERR_FILENO) return;
+        number_ = ::fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+        ::close(number);
+    }
+
+    Descriptor(Descriptor&& other) noexcept : number_{std::exchange(other.number_, -1)} {}
+    Descriptor(const Descriptor&) = delete;
+    Descriptor& operator=(const Descriptor&) = delete;
+    Descriptor& operator=(Descriptor&& other) noexcept {
+        std::swap(number_, other.number_);
+        other.close();
+        return *this;
+    }
+    ~Descriptor() { close(); }
+
+    [[nodiscard]] int get() const { return number_; }
+    explicit operator bool() const { return number_ >= 0; }
+
+    void close() {
+        if (number_ >= 0) ::close(std::exchange(number_, -1));
+    }
+
+private:
+    int number_ = -1;
+};
+
+struct Pipe {
+    Descriptor reader;
+    Descriptor writer;
+};
+
+inline Pipe make_pipe() {
+    int ends[2];
+    if (linux_calls::open_pipe(ends) != 0) throw_errno("cannot make a pipe");
+    return {Descriptor{ends[0]}, Descriptor{ends[1]}};
+}
+
+/// Returns 0 at the end of the file. `name` is for the error.
+inline std::size_t read_some(int descriptor, char* buffer, std::size_t size, std::string_view name) {
+    const ssize_t count = retry_on_signal([&] { return ::read(descriptor, buffer, size); });
+    if (count < 0) throw_errno("cannot read ", name);
+    return static_cast<std::size_t>(count);
+}
+
+/// `name` is for the error.
+inline void write_all(int descriptor, std::string_view bytes, std::string_view name) {
+    while (!bytes.empty()) {
+        const ssize_t count = retry_on_signal([&] { return ::write(descriptor, bytes.data(), bytes.size()); });
+        if (count >= 0) {
+            bytes.remove_prefix(static_cast<std::size_t>(count));
+        } else if (errno == EAGAIN) {  // Another program made the stream that we share non-blocking.
+            pollfd ready{descriptor, POLLOUT, 0};
+            ::poll(&ready, 1, -1);
+        } else {
+            throw_errno("cannot write ", name);
+        }
+    }
+}
 
 namespace fs = std::filesystem;
 
@@ -111,6 +200,60 @@ inline void write_file(const fs::path& path, std::string_view bytes) {
 inline bool try_append(const fs::path& path, std::string_view bytes) {
     const Descriptor file{::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)};
     return ::write(file.get(), bytes.data(), bytes.size()) == std::ssize(bytes);
+}
+
+/// A private folder under TMPDIR, which goes with this object.
+class ScratchFolder {
+public:
+    ScratchFolder() {
+        std::string name = fs::temp_directory_path() / "trainspec-XXXXXX";
+        if (::mkdtemp(name.data()) == nullptr) throw_errno("cannot make a folder like ", name);
+        path_ = fs::canonical(name);
+    }
+    ScratchFolder(const ScratchFolder&) = delete;
+    ScratchFolder& operator=(const ScratchFolder&) = delete;
+    ScratchFolder(ScratchFolder&&) = delete;
+    ScratchFolder& operator=(ScratchFolder&&) = delete;
+
+    ~ScratchFolder() {
+        std::error_code ignored;
+        fs::remove_all(path_, ignored);
+    }
+
+    [[nodiscard]] const fs::path& path() const { return path_; }
+
+private:
+    fs::path path_;
+};
+
+/// Nothing if the bytes are not UTF-16.
+inline std::optional<std::string> from_utf16(std::string bytes) {
+    std::string text(2 * bytes.size(), '\0');
+    char* from = bytes.data();
+    char* to = text.data();
+    std::size_t unread = bytes.size();
+    std::size_t space = text.size();
+    const iconv_t converter = ::iconv_open("UTF-8", "UTF-16");
+    if (std::bit_cast<std::intptr_t>(converter) == -1) throw_errno("cannot read UTF-16");
+    ::iconv(converter, &from, &unread, &to, &space);
+    ::iconv_close(converter);
+    text.resize(text.size() - space);
+    return unread == 0 ? std::optional{text} : std::nullopt;
+}
+
+/// A file's text as UTF-8 without a byte-order mark. It is nothing unless the file is UTF-8, or UTF-16 with that mark,
+/// as Windows tools save it.
+inline std::optional<std::string> decode_text(const std::string& bytes) {
+    const bool is_utf16 = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
+    std::optional<std::string> text =
+        is_utf16 ? from_utf16(bytes) : bytes.substr(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0);
+    return text && is_utf8(*text) && text->find('\0') == std::string::npos ? text : std::nullopt;
+}
+
+/// A small file's text, however an editor saved it. Nothing if it is no text, or has more than `largest` bytes.
+inline std::optional<std::string> read_text(const fs::path& path, std::size_t largest) {
+    const std::string bytes = read_file(path, largest);
+    return bytes.size() > largest ? std::nullopt : decode_text(bytes);
 }
 
 }  // namespace trainspec::detail

@@ -13,8 +13,8 @@
 #include <vector>
 
 #include <trainspec/detail/files.hpp>
-#include <trainspec/detail/numbers.hpp>
 #include <trainspec/detail/process.hpp>
+#include <trainspec/detail/text.hpp>
 
 namespace trainspec::detail {
 

@@ -1,14 +1,23 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+#include <concepts>
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <set>
 #include <stdexcept>
 #include <string>
 #include <string_view>
-#include <trainspec/errors.hpp>
+#include <utility>
 #include <vector>
 
 #include <nlohmann/json.hpp>
+
+#include <trainspec/detail/constexpr_text.hpp>
+#include <trainspec/detail/text.hpp>
+#include <trainspec/errors.hpp>
 
 namespace trainspec::detail {
 
@@ -79,6 +88,183 @@ inline std::string text_at(const Json& body, const char* pointer) {
 /// For output. Bytes that are not UTF-8, as a log line may hold, become U+FFFD.
 inline std::string to_text(const Json& value, int indent = 2) {
     return value.dump(indent, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+/// The end of a message about a word that is none of `choices`: the likely one, or else all.
+inline std::string hint(std::string_view word, const std::vector<std::string_view>& choices) {
+    const auto nearer = [word](std::string_view a, std::string_view b) {
+        return edit_distance(word, a) < edit_distance(word, b);
+    };
+    const auto nearest = std::min_element(choices.begin(), choices.end(), nearer);
+    if (nearest == choices.end()) return "";
+    if (edit_distance(word, *nearest) <= 2) return "; did you mean " + std::string{*nearest} + "?";
+    std::string all;
+    for (const std::string_view choice : choices) all.append(all.empty() ? "; the choices are " : ", ").append(choice);
+    return all;
+}
+
+/// Without case, `_` and `-`, to compare spellings.
+inline std::string folded(std::string_view text) {
+    std::string plain;
+    for (const char c : text) {
+        if (c != '_' && c != '-') plain += to_lower(c);
+    }
+    return plain;
+}
+
+/// A place in a JSON document, which must outlive it. It converts nothing silently, and its errors name the place.
+class JsonReader {
+public:
+    explicit JsonReader(const Json& value, std::string path = {}) : value_{&value}, path_{std::move(path)} {}
+    explicit JsonReader(Json&& value, std::string path = {}) = delete;
+
+    /// For a file that a person may have written: a number may be in quotes, and a choice in capitals.
+    [[nodiscard]] JsonReader lenient() const {
+        JsonReader copy = *this;
+        copy.is_lenient_ = true;
+        return copy;
+    }
+
+    [[noreturn]] void fail(const std::string& complaint) const {
+        throw FormatError{(path_.empty() ? "the document" : path_) + ' ' + complaint};
+    }
+
+    [[nodiscard]] const Json& json() const { return *value_; }
+
+    /// A member that may be absent or null.
+    [[nodiscard]] std::optional<JsonReader> find(std::string_view key) const {
+        expect(value_->is_object(), "an object");
+        const auto found = value_->find(key);
+        if (found == value_->end() || found->is_null()) return std::nullopt;
+        return child(*found, child_path(key));
+    }
+
+    [[nodiscard]] JsonReader at(std::string_view key) const {
+        std::optional<JsonReader> found = find(key);
+        if (!found) throw FormatError{child_path(key) + " is missing"};
+        return *std::move(found);
+    }
+
+    template <class T>
+    [[nodiscard]] T get(std::string_view key, T fallback) const {
+        const std::optional<JsonReader> found = find(key);
+        return found ? found->template as<T>() : std::move(fallback);
+    }
+
+    /// The elements of the list under `key`; none if it is absent.
+    [[nodiscard]] std::vector<JsonReader> list(std::string_view key) const {
+        const std::optional<JsonReader> found = find(key);
+        return found ? found->elements() : std::vector<JsonReader>{};
+    }
+
+    [[nodiscard]] std::vector<JsonReader> elements() const {
+        expect(value_->is_array(), "a list");
+        std::vector<JsonReader> readers;
+        for (const Json& element : *value_) {
+            readers.push_back(child(element, path_ + '[' + std::to_string(readers.size()) + ']'));
+        }
+        return readers;
+    }
+
+    /// The members of the object under `key`; none if it is absent.
+    [[nodiscard]] std::vector<std::pair<std::string, JsonReader>> members(std::string_view key) const {
+        const std::optional<JsonReader> found = find(key);
+        return found ? found->members() : std::vector<std::pair<std::string, JsonReader>>{};
+    }
+
+    [[nodiscard]] std::vector<std::pair<std::string, JsonReader>> members() const {
+        expect(value_->is_object(), "an object");
+        std::vector<std::pair<std::string, JsonReader>> readers;
+        for (const auto& member : value_->items()) {
+            readers.emplace_back(member.key(), child(member.value(), child_path(member.key())));
+        }
+        return readers;
+    }
+
+    /// Refuses any other key, so that a misspelt one is not dropped in silence.
+    void allow_only(const std::vector<std::string_view>& keys) const {
+        for (const auto& [key, member] : members()) {
+            if (std::find(keys.begin(), keys.end(), key) == keys.end()) {
+                member.fail("is not a known key" + hint(key, keys));
+            }
+        }
+    }
+
+    template <class T>
+    [[nodiscard]] T as() const {
+        if constexpr (std::same_as<T, std::string>) {
+            if (is_lenient_ && (value_->is_number() || value_->is_boolean())) return value_->dump();
+        } else if (is_lenient_ && value_->is_string()) {
+            const Json unquoted = Json::parse(value_->get<std::string>(), nullptr, false);
+            if (unquoted.is_number() || unquoted.is_boolean()) return child(unquoted, path_).as<T>();
+        }
+        if constexpr (std::same_as<T, bool>) {
+            expect(value_->is_boolean(), "true or false");
+        } else if constexpr (std::integral<T>) {
+            if (value_->is_number_float()) {  // Some tools write every number with a point.
+                const auto number = value_->get<double>();
+                if (std::trunc(number) != number || std::abs(number) > 0x1p53) {
+                    fail("must be a whole number, not " + value_->dump());
+                }
+            }
+            expect(value_->is_number(), "a whole number");
+            const bool fits = value_->is_number_unsigned() ? std::in_range<T>(value_->get<std::uint64_t>())
+                                                           : std::in_range<T>(value_->get<std::int64_t>());
+            if (!fits) fail("is out of range: " + value_->dump());
+        } else if constexpr (std::floating_point<T>) {
+            expect(value_->is_number(), "a number");
+        } else {
+            expect(value_->is_string(), "a string");
+        }
+        return value_->get<T>();
+    }
+
+    /// A whole number from 0 up, which may be quoted, as some APIs and many scripts do.
+    [[nodiscard]] int as_count() const {
+        const std::optional<int> count = value_->is_string() ? parse_number<int>(as<std::string>()) : as<int>();
+        if (!count || *count < 0) fail("must be a whole number from 0 up, not " + value_->dump());
+        return *count;
+    }
+
+    /// The enumerator whose place in `names` this string has.
+    template <class Enum, class Names>
+    [[nodiscard]] Enum as_one_of(const Names& names) const {
+        const std::vector<std::string_view> choices(std::begin(names), std::end(names));
+        const auto word = as<std::string>();
+        const auto found = std::find_if(choices.begin(), choices.end(), [&](std::string_view choice) {
+            return choice == word || (is_lenient_ && folded(choice) == folded(word));
+        });
+        if (found == choices.end()) fail("cannot be " + value_->dump() + hint(word, choices));
+        return static_cast<Enum>(found - choices.begin());
+    }
+
+private:
+    [[nodiscard]] JsonReader child(const Json& value, std::string path) const {
+        JsonReader made{value, std::move(path)};
+        made.is_lenient_ = is_lenient_;
+        return made;
+    }
+
+    void expect(bool holds, const char* kind) const {
+        if (!holds) fail(std::string{"must be "} + kind + ", and is of type " + value_->type_name());
+    }
+
+    [[nodiscard]] std::string child_path(std::string_view key) const {
+        return (path_.empty() ? "" : path_ + '.') + std::string{key};
+    }
+
+    const Json* value_;
+    std::string path_;
+    bool is_lenient_ = false;
+};
+
+/// Refuses a document of another format, or of a version that a later release wrote.
+inline void expect_format(const JsonReader& document, const std::string& format, int newest) {
+    if (document.get<std::string>("format", "") != format) document.fail(R"(has no "format": ")" + format + '"');
+    const int version = document.at("version").as<int>();
+    if (version >= 1 && version <= newest) return;
+    document.fail("has version " + std::to_string(version) + ", and this release of trainspec reads up to version " +
+                  std::to_string(newest));
 }
 
 }  // namespace trainspec::detail

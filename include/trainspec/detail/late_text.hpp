@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include <trainspec/detail/numbers.hpp>
+#include <trainspec/detail/text.hpp>
 
 namespace trainspec::detail {
 

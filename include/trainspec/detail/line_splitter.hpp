@@ -9,7 +9,7 @@
 #include <string_view>
 #include <utility>
 
-#include <trainspec/detail/characters.hpp>
+#include <trainspec/detail/constexpr_text.hpp>
 
 namespace trainspec::detail {
 

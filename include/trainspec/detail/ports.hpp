@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <vector>
 
-#include <trainspec/detail/descriptor.hpp>
+#include <trainspec/detail/files.hpp>
 
 namespace trainspec::detail {
 

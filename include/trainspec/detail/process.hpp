@@ -1,16 +1,26 @@
 #pragma once
 
+#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
+#include <cstddef>
 #include <cstring>
+#include <map>
+#include <optional>
 #include <string>
+#include <string_view>
+#include <system_error>
+#include <thread>
 #include <vector>
 
-#include <trainspec/detail/descriptor.hpp>
 #include <trainspec/detail/environment.hpp>
+#include <trainspec/detail/files.hpp>
+#include <trainspec/detail/text.hpp>
 
 namespace trainspec::detail {
 
@@ -115,6 +125,120 @@ inline std::string describe_exit(int wait_status) {
     if (!WIFSIGNALED(wait_status)) return "exited with status " + std::to_string(WEXITSTATUS(wait_status));
     const int signal = WTERMSIG(wait_status);
     return "was ended by signal " + std::to_string(signal) + " (" + ::strsignal(signal) + ")";
+}
+
+/// While it lives, these signals wait in a pipe. A process has one queue at a time.
+///
+/// signalfd would miss those that go to another thread, and numerical libraries start threads before `main`.
+class SignalQueue {
+public:
+    /// With `only_once`, a signal's second coming has its default effect.
+    explicit SignalQueue(const std::vector<int>& signals, bool only_once = false) {
+        for (const int end : {pipe_.reader.get(), pipe_.writer.get()}) ::fcntl(end, F_SETFL, O_NONBLOCK);
+        writer.store(pipe_.writer.get());
+        owner.store(::getpid());
+        struct sigaction action {};
+        action.sa_handler = enqueue;
+        action.sa_flags = SA_RESTART | (only_once ? static_cast<int>(SA_RESETHAND) : 0);
+        sigset_t wanted;
+        sigemptyset(&wanted);
+        for (const int signal : signals) {
+            ::sigaction(signal, &action, &actions_before_[signal]);
+            sigaddset(&wanted, signal);
+        }
+        ::pthread_sigmask(SIG_UNBLOCK, &wanted, &mask_before_);
+    }
+
+    SignalQueue(const SignalQueue&) = delete;
+    SignalQueue& operator=(const SignalQueue&) = delete;
+    SignalQueue(SignalQueue&&) = delete;
+    SignalQueue& operator=(SignalQueue&&) = delete;
+    ~SignalQueue() {
+        ::pthread_sigmask(SIG_SETMASK, &mask_before_, nullptr);
+        for (const auto& [signal, action] : actions_before_) ::sigaction(signal, &action, nullptr);
+    }
+
+    [[nodiscard]] int descriptor() const { return pipe_.reader.get(); }
+
+    /// The next signal, without waiting for one.
+    [[nodiscard]] std::optional<int> take() const {
+        unsigned char signal = 0;
+        if (::read(descriptor(), &signal, 1) != 1) return std::nullopt;
+        return signal;
+    }
+
+private:
+    static void enqueue(int signal) {
+        const int error = errno;
+        const auto byte = static_cast<unsigned char>(signal);
+        // A fork has this handler until it sets its own, and its signals are not the owner's.
+        [[maybe_unused]] const ssize_t written = ::getpid() == owner.load() ? ::write(writer.load(), &byte, 1) : 0;
+        errno = error;
+    }
+
+    static inline std::atomic<int> writer{-1};
+    static inline std::atomic<pid_t> owner{0};
+
+    Pipe pipe_ = make_pipe();
+    std::map<int, struct sigaction> actions_before_;
+    sigset_t mask_before_{};
+};
+
+/// The signals, but without SIGHUP under nohup.
+inline std::vector<int> unless_ignored(std::vector<int> signals) {
+    struct sigaction action {};
+    if (::sigaction(SIGHUP, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) std::erase(signals, SIGHUP);
+    return signals;
+}
+
+// A process group misses whatever calls setsid, so a tree of processes is found by parentage instead.
+
+inline std::optional<pid_t> parent_of(const fs::path& process) {
+    const Descriptor file{::open((process / "stat").c_str(), O_RDONLY | O_CLOEXEC)};
+    char buffer[256];
+    const ssize_t size = ::read(file.get(), buffer, sizeof buffer);
+    // "PID (NAME) STATE PARENT ...", where the name may hold any character.
+    const std::string_view line{buffer, size > 0 ? static_cast<std::size_t>(size) : 0};
+    const std::size_t name_end = line.rfind(") ");
+    if (name_end == std::string_view::npos || name_end + 4 > line.size()) return std::nullopt;
+    const std::string_view rest = line.substr(name_end + 4);
+    return parse_number<pid_t>(rest.substr(0, rest.find(' ')));
+}
+
+/// Parents come before their children.
+inline std::vector<pid_t> descendants() {
+    std::multimap<pid_t, pid_t> children;
+    std::error_code error;
+    for (fs::directory_iterator entry{linux_calls::processes, error}, end; !error && entry != end;
+         entry.increment(error)) {
+        const std::optional<pid_t> process = parse_number<pid_t>(entry->path().filename().native());
+        const std::optional<pid_t> parent = process ? parent_of(entry->path()) : std::nullopt;
+        if (process && parent) children.emplace(*parent, *process);
+    }
+    std::vector<pid_t> found{::getpid()};
+    for (std::size_t i = 0; i != found.size(); ++i) {
+        while (const auto child = children.extract(found[i])) found.push_back(child.mapped());
+    }
+    found.erase(found.begin());
+    return found;
+}
+
+/// Returns how many of them took the signal.
+inline int signal_descendants(int signal) {
+    int count = 0;
+    for (const pid_t process : descendants()) count += ::kill(process, signal) == 0 ? 1 : 0;
+    return count;
+}
+
+/// Kills and reaps until none is left, or none that this user may kill. Needs `adopt_orphans`.
+inline void kill_descendants() {
+    for (int idle_rounds = 0; idle_rounds != 3;) {
+        const pid_t ended = ::waitpid(-1, nullptr, WNOHANG);
+        if (ended < 0) return;
+        if (ended > 0) continue;
+        idle_rounds = signal_descendants(SIGKILL) == 0 ? idle_rounds + 1 : 0;
+        std::this_thread::sleep_for(std::chrono::milliseconds{1});
+    }
 }
 
 }  // namespace trainspec::detail

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include <trainspec/detail/raw_text.hpp>
+#include <trainspec/detail/constexpr_text.hpp>
 
 namespace trainspec::detail {
 
@@ -115,5 +115,26 @@ constexpr const Row& find_row(const IndexedTable<Row>& table, const Name& name) 
 /// The addresses of some constants, as the rows of a table.
 template <class Row, const auto&... rows>
 inline constexpr const Row* list_of[] = {&rows...};
+
+/// A set of up to 64 enumerators or small numbers.
+struct SmallSet {
+    unsigned long long bits = 0;
+
+    template <class Member>
+    [[nodiscard]] constexpr bool has(Member member) const {
+        const auto bit = static_cast<unsigned>(member);
+        return bit < 64 && ((bits >> bit) & 1U) != 0;
+    }
+
+    template <class Member>
+    constexpr void add(Member member) {
+        bits |= 1ULL << static_cast<unsigned>(member);
+    }
+};
+
+template <class... Members>
+constexpr SmallSet set_of(Members... members) {
+    return {(0ULL | ... | (1ULL << static_cast<unsigned>(members)))};
+}
 
 }  // namespace trainspec::detail

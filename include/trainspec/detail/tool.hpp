@@ -15,7 +15,7 @@
 #include <trainspec/detail/files.hpp>
 #include <trainspec/detail/monitor.hpp>
 #include <trainspec/detail/process.hpp>
-#include <trainspec/detail/split.hpp>
+#include <trainspec/detail/text.hpp>
 #include <trainspec/errors.hpp>
 
 // Runs other people's programs, such as git, a builder or a scheduler's command.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <compare>
+#include <cstddef>
 #include <set>
 #include <string>
 #include <string_view>
@@ -12,6 +13,8 @@
 
 #include <trainspec/detail/json.hpp>
 #include <trainspec/spec/problems.hpp>
+#include <trainspec/spec/rules/names.hpp>
+#include <trainspec/spec/schemes.hpp>
 
 namespace trainspec::detail {
 
@@ -102,5 +105,113 @@ private:
     std::vector<Diagnostic> all_;
     std::set<std::pair<std::string, SourceLocation>> seen_;
 };
+
+// Finds what a template's author meant to be filled in. Each function returns it, or nothing if there is none.
+
+inline bool is_capitals(std::string_view word) {
+    return word.size() > 2 && std::any_of(word.begin(), word.end(), is_upper) &&
+           std::all_of(word.begin(), word.end(), [](char c) { return is_upper(c) || c == '_'; });
+}
+
+/// `{{ name }}`, `{name}`, `<name>` or `[name]` at the start of the text.
+inline std::string_view bracketed_name(std::string_view text) {
+    constexpr std::string_view opening = "{<[";
+    text = text.substr(0, 100);
+    const std::size_t kind = text.empty() ? std::string_view::npos : opening.find(text[0]);
+    if (kind == std::string_view::npos) return {};
+    const std::size_t depth = text.starts_with("{{") ? 2 : 1;
+    const std::size_t end = text.find(depth == 2 ? std::string_view{"}}"} : std::string_view{"}>]"}.substr(kind, 1));
+    if (end == std::string_view::npos) return {};
+    const std::string_view name = text.substr(depth, end - depth);
+    const bool is_name =
+        std::any_of(name.begin(), name.end(), is_letter) && (depth == 2 || rules::is_word(name, "_-. "));
+    return is_name ? text.substr(0, end + depth) : std::string_view{};
+}
+
+/// Calls `matches(word)` for each run of letters, digits, `_` and `-`.
+template <class Matches>
+std::string_view find_word(std::string_view text, Matches matches) {
+    for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+        end = start;
+        while (end != text.size() && rules::is_word(text.substr(end, 1), "_-")) ++end;
+        if (end != start && matches(text.substr(start, end - start))) return text.substr(start, end - start);
+    }
+    return {};
+}
+
+/// A value that is nothing but `${NAME}`, or a URI with a name in capitals for its bucket. No shell will see either.
+inline std::string_view unexpanded_variable(std::string_view text) {
+    if (text.find_first_of(" \n") != std::string_view::npos) return {};
+    if (text.starts_with("--")) text.remove_prefix(text.find('=') + 1);
+    const std::size_t scheme_end = text.find("://");
+    if (scheme_end != std::string_view::npos)
+        text = text.substr(scheme_end + 3, text.find('/', scheme_end + 3) - scheme_end - 3);
+    const bool is_variable =
+        text.starts_with("${") && text.ends_with('}') && is_capitals(text.substr(2, text.size() - 3));
+    const bool is_bucket =
+        scheme_end != std::string_view::npos && is_capitals(text.substr(text.starts_with('$') ? 1 : 0));
+    return is_variable || is_bucket ? text : std::string_view{};
+}
+
+inline void warn_of_placeholder(std::string_view placeholder, SourceLocation location, Diagnostics& found) {
+    found.warning("placeholder", location,
+                  "{} looks like a placeholder, and nothing will fill it in; do that before you submit",
+                  shown(placeholder));
+}
+
+/// In arguments and variables, where `${HOME}`, `[a]` and `{step}` may well be meant for the program.
+/// `is_substituted` says that the text is a command's word or a variable, in which trainspec replaces its own two.
+inline std::string_view placeholder_in_text(std::string_view text, bool is_substituted = false) {
+    for (std::size_t at = 0; at != text.size(); ++at) {
+        const std::string_view found = bracketed_name(text.substr(at));
+        if (found.empty() || (at != 0 && text[at - 1] == '$')) continue;
+        if (is_substituted && (found == "{{output_dir}}" || found == "{{job_id}}")) continue;
+        if (found.starts_with("{{") || is_capitals(found.substr(1, found.size() - 2)) ||
+            (found[0] == '<' && found.find_first_of("-_") != std::string_view::npos)) {
+            return found;
+        }
+    }
+    if (const std::string_view found = unexpanded_variable(text); !found.empty()) return found;
+    if (text.ends_with("_...") || text.ends_with("-...")) return text;
+    return find_word(text, [](std::string_view word) {
+        return word.starts_with("YOUR_") || word.starts_with("YOUR-") || word.starts_with("your-") ||
+               word.starts_with("your_") || word.ends_with("PLACEHOLDER");
+    });
+}
+
+/// In a machine's, an image's or a resource's name, or in a number, which nothing expands.
+inline std::string_view placeholder_in_name(std::string_view text) {
+    for (std::size_t at = 0; at != text.size(); ++at) {
+        const std::size_t dollar = text[at] == '$' ? 1 : 0;
+        if (const std::string_view found = bracketed_name(text.substr(at + dollar)); !found.empty())
+            return text.substr(at, found.size() + dollar);
+        if (dollar != 0) return text.substr(at, text.find_first_of("/:@", at) - at);
+    }
+    // A tag or a folder may really be in capitals, but then mostly without an underscore.
+    const std::string_view found = find_word(text, [text](std::string_view word) {
+        const std::string_view before = text.substr(0, static_cast<std::size_t>(word.data() - text.data()));
+        const bool may_be_meant = before.ends_with(':') || (is_uri(before) && !before.ends_with("://"));
+        return is_capitals(word) && (!may_be_meant || word.find('_') != std::string_view::npos);
+    });
+    return found.empty() ? placeholder_in_text(text) : found;
+}
+
+/// One that stands where YAML takes its bracket for syntax.
+inline std::string_view placeholder_in_line(std::string_view line) {
+    for (std::size_t at = 0; at != line.size(); ++at) {
+        const std::string_view rest = line.substr(at);
+        if (rest.starts_with("{%") && rest.find("%}") != std::string_view::npos)
+            return rest.substr(0, rest.find("%}") + 2);
+        const std::string_view found = bracketed_name(rest);
+        if (found.empty() || found[0] == '<') continue;
+        const std::string_view after = rest.substr(found.size());
+        const bool is_list =
+            found[0] == '[' && !is_capitals(found.substr(1, found.size() - 2)) && (after.empty() || after[0] == ' ');
+        const bool is_inside_text = at != 0 && line[at - 1] != ' ' && line[at - 1] != '[' && line.find('[') > at;
+        if (!is_list && !is_inside_text)
+            return at != 0 && line[at - 1] == '$' ? line.substr(at - 1, found.size() + 1) : found;
+    }
+    return {};
+}
 
 }  // namespace trainspec::detail

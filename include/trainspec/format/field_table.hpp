@@ -10,10 +10,10 @@
 
 #include <fmt/format.h>
 
-#include <trainspec/detail/json_reader.hpp>
-#include <trainspec/detail/split.hpp>
+#include <trainspec/detail/json.hpp>
+#include <trainspec/detail/text.hpp>
+#include <trainspec/format/diagnostics.hpp>
 #include <trainspec/format/document.hpp>
-#include <trainspec/format/placeholders.hpp>
 
 namespace trainspec::detail {
 

@@ -8,7 +8,6 @@
 
 #include <trainspec/format/job_document.hpp>
 #include <trainspec/format/parse.hpp>
-#include <trainspec/format/source_file.hpp>
 
 // Files in trainspec's own formats.
 

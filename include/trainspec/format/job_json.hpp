@@ -1,14 +1,141 @@
 #pragma once
 
+#include <bit>
+#include <chrono>
+#include <cstddef>
 #include <optional>
+#include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
-#include <trainspec/detail/json_reader.hpp>
-#include <trainspec/format/cluster_json.hpp>
-#include <trainspec/format/option_json.hpp>
+#include <trainspec/detail/durations.hpp>
+#include <trainspec/detail/json.hpp>
+#include <trainspec/detail/text.hpp>
 #include <trainspec/format/site_json.hpp>
 #include <trainspec/spec/job_rules.hpp>
 #include <trainspec/spec/settings.hpp>
+
+// Job options to and from JSON, by their descriptions.
+
+namespace trainspec::detail {
+
+inline std::string key_of(const OptionInfo& option) {
+    if (option.key != nullptr) return option.key;
+    return std::string{option.short_name()} + (option.form == Form::seconds ? "_seconds" : "");
+}
+
+/// Null if there is nothing to write.
+inline Json write_option(const OptionInfo& option, const Settings& settings) {
+    const GivenOption* const last = settings.last(option);
+    if (last == nullptr) return nullptr;
+    const std::vector<std::string_view> fields = split(option.fields, ' ');
+    Json json;
+    switch (option.form) {
+        case Form::toggle: return true;
+        case Form::number: return option.usual != 0 && last->number == option.usual ? json : Json(last->number);
+        case Form::seconds: return last->number;
+        case Form::real: return std::bit_cast<double>(last->number);
+        case Form::choice:
+            return last->number == option.usual ? json : Json(fields.at(static_cast<std::size_t>(last->number)));
+        case Form::text: return last->texts[0];
+        case Form::words: return last->texts.empty() ? json : Json(last->texts);
+        case Form::places:
+            for (const auto& [name, path, uri] : settings.datasets) {
+                if (!path.empty()) json[name].push_back(path);
+                if (!uri.empty()) json[name].push_back(uri);
+            }
+            return json;
+        default: break;
+    }
+    for (const std::vector<std::string>& row : settings.rows(option)) {
+        if (option.form == Form::texts) {
+            json.push_back(row[0]);
+        } else if (fields.size() == 1) {
+            json[row[0]] = row[1];
+        } else {
+            Json& object = json.emplace_back();
+            for (std::size_t i = 0; i != fields.size(); ++i) object[std::string{fields[i]}] = row[i];
+        }
+    }
+    return json;
+}
+
+/// The result has static storage.
+inline std::string_view read_platform_name(const JsonReader& name) {
+    const std::vector<std::string_view> names = listed_platform_names();
+    return names[name.as_one_of<std::size_t>(names)];
+}
+
+inline std::vector<std::string> read_strings(const JsonReader& list) {
+    std::vector<std::string> strings;
+    for (const JsonReader& element : list.elements()) strings.push_back(element.as<std::string>());
+    return strings;
+}
+
+/// A map that is written as a list, to keep its order, may also be given as an object.
+inline void read_rows(const OptionInfo& option, const JsonReader& value, Entries& options) {
+    const std::vector<std::string_view> fields = split(option.fields, ' ');
+    if (option.form == Form::map && (fields.size() == 1 || value.json().is_object())) {
+        for (const auto& [name, text] : value.members()) add_checked(options, option, {name, text.as<std::string>()});
+        return;
+    }
+    for (const JsonReader& row : value.elements()) {
+        row.allow_only(fields);
+        std::vector<std::string> texts;
+        for (const std::string_view field : fields) {
+            const JsonReader text = row.at(field);
+            texts.emplace_back(field == "platform" ? read_platform_name(text) : text.as<std::string>());
+        }
+        add_checked(options, option, texts);
+    }
+}
+
+inline void read_option(const OptionInfo& option, const JsonReader& value, Entries& options) {
+    switch (option.form) {
+        case Form::toggle: return value.as<bool>() ? options.start(option.name) : void();
+        case Form::number: return options.start(option.name, value.as<int>());
+        case Form::seconds: return options.start(option.name, value.as<long long>());
+        case Form::real: return options.start(option.name, std::bit_cast<long long>(value.as<double>()));
+        case Form::choice: return options.start(option.name, value.as_one_of<int>(split(option.fields, ' ')));
+        case Form::text: return add_checked(options, option, {value.as<std::string>()});
+        case Form::words: return add_checked(options, option, read_strings(value));
+        case Form::texts:
+            for (const std::string& text : read_strings(value)) add_checked(options, option, {text});
+            return;
+        case Form::places:
+            for (const auto& [name, places] : value.members()) {
+                for (const std::string& place : read_strings(places)) add_checked(options, option, {name, place});
+            }
+            return;
+        default: return read_rows(option, value, options);
+    }
+}
+
+/// Reads a job file's options, and refuses any key that is neither an option's nor among `keys`. A duration may also
+/// stand under its bare name with a unit, as in `timeout: 2h`.
+inline Entries read_options(const JsonReader& json, std::vector<std::string> keys) {
+    for_each_option([&keys](const OptionInfo& option, const OptionGroup& /*group*/) {
+        keys.push_back(key_of(option));
+        if (option.form == Form::seconds) keys.emplace_back(option.short_name());
+    });
+    json.allow_only({keys.begin(), keys.end()});
+
+    Entries options;
+    for_each_option([&](const OptionInfo& option, const OptionGroup& /*group*/) {
+        const std::optional<JsonReader> value = json.find(key_of(option));
+        if (value) read_option(option, *value, options);
+        const auto with_unit = option.form == Form::seconds ? json.find(option.short_name()) : std::nullopt;
+        if (!with_unit) return;
+        if (value) with_unit->fail("is also given as " + key_of(option) + "; keep one");
+        const auto duration = parse_duration(with_unit->as<std::string>());
+        if (!duration) with_unit->fail("must be a duration such as 90s, 30m, 2h or 1h30m");
+        options.start(option.name, std::chrono::ceil<std::chrono::seconds>(*duration).count());
+    });
+    return options;
+}
+
+}  // namespace trainspec::detail
 
 namespace trainspec {
 namespace detail {

@@ -9,7 +9,6 @@
 #include <utility>
 #include <vector>
 
-#include <trainspec/spec/rules/search.hpp>
 #include <trainspec/spec/search_space.hpp>
 #include <trainspec/task/argument_values.hpp>
 

@@ -7,8 +7,7 @@
 #include <fmt/format.h>
 
 #include <trainspec/detail/json.hpp>
-#include <trainspec/detail/split.hpp>
-#include <trainspec/detail/utf8.hpp>
+#include <trainspec/detail/text.hpp>
 #include <trainspec/spec/rules/names.hpp>
 
 namespace trainspec::detail {

@@ -13,13 +13,12 @@
 
 #include <trainspec/detail/linkage.hpp>
 #include <trainspec/detail/linux.hpp>
+#include <trainspec/engine/requests.hpp>
 #include <trainspec/errors.hpp>
-#include <trainspec/platform/online_report.hpp>
-#include <trainspec/platform/requests.hpp>
 #include <trainspec/progress.hpp>
 #include <trainspec/remote.hpp>
 #include <trainspec/spec.hpp>
-#include <trainspec/spec/profile.hpp>
+#include <trainspec/spec/job.hpp>
 #include <trainspec/task/metric_value.hpp>
 
 namespace trainspec {
@@ -124,7 +123,7 @@ TRAINSPEC_FUNC JobHandle rerun(const JobHandle& earlier, const RerunOptions& how
 }  // namespace trainspec
 
 #ifdef TRAINSPEC_DETAIL_BODIES
-#include <trainspec/tune/run_impl.hpp>
+#include <trainspec/engine/run_impl.hpp>
 
 #define TRAINSPEC_DETAIL_LIST 2
 #include <trainspec/list.hpp>

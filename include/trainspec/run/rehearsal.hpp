@@ -16,7 +16,7 @@ TRAINSPEC_FUNC JobHandle rehearse(const Job& job, Platform platform, const Stand
 }  // namespace trainspec
 
 #ifdef TRAINSPEC_DETAIL_BODIES
-#include <trainspec/platform/local/rehearse.hpp>
+#include <trainspec/platform/local/rehearsal.hpp>
 
 TRAINSPEC_FUNC trainspec::JobHandle trainspec::rehearse(const Job& job, Platform platform, const StandIns& stand_ins,
                                                         const Progress& progress) {

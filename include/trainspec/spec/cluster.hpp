@@ -2,13 +2,156 @@
 
 #include <string_view>
 
-#include <trainspec/catalog/families.hpp>
-#include <trainspec/spec/machine.hpp>
-#include <trainspec/spec/model.hpp>
+#include <trainspec/detail/constexpr_text.hpp>
+#include <trainspec/spec/catalog.hpp>
 #include <trainspec/spec/role.hpp>
-#include <trainspec/spec/strategy.hpp>
 
 namespace trainspec {
+
+/// The least that a machine must have.
+struct Resources {
+    int cpu_cores = 0;
+    double memory_gb = 0;
+};
+
+/// How many GPUs a machine must have, and the least memory of each.
+struct GpuNeed {
+    int count = 1;
+    double memory_gb = 0;
+};
+
+/// The machine that a role asks for. Make one with `machine`, `gpus` or `tpu`.
+///
+/// The data members are public only because a template argument needs them to be; they are not part of the interface.
+struct MachineConfig {
+    /// This machine with `count` accelerators. For a TPU, the count is the number in the slice's name.
+    [[nodiscard]] constexpr MachineConfig with(Accelerator accelerator, int count) const {
+        MachineConfig copy = *this;
+        copy.accelerator_ = accelerator;
+        copy.count_ = count;
+        return copy;
+    }
+
+    /// This machine with GPUs that have at least this much memory each.
+    [[nodiscard]] constexpr MachineConfig gpu_memory(double memory_gb) const {
+        MachineConfig copy = *this;
+        copy.gpu_memory_gb_ = memory_gb;
+        return copy;
+    }
+
+    /// This machine with a boot disk other than the site's default.
+    [[nodiscard]] constexpr MachineConfig boot_disk(int size_gb, DiskType type = DiskType::automatic) const {
+        MachineConfig copy = *this;
+        copy.has_disk_ = true;
+        copy.disk_gb_ = size_gb;
+        copy.disk_type_ = type;
+        return copy;
+    }
+
+    constexpr bool operator==(const MachineConfig&) const = default;
+
+    detail::FixedText<63> name_{};
+    Accelerator accelerator_{};
+    int count_ = 0;
+    bool is_slice_ = false;
+    int cpu_cores_ = 0;
+    double memory_gb_ = 0;
+    bool has_disk_ = false;
+    int disk_gb_ = 0;
+    DiskType disk_type_{};
+    double gpu_memory_gb_ = 0;
+};
+
+/// A machine by name. One with built-in GPUs needs no `with`.
+[[nodiscard]] constexpr MachineConfig machine(std::string_view name) {
+    MachineConfig config;
+    config.name_.append(name.data(), name.size());
+    return config;
+}
+
+/// The smallest machine of the site that has these resources.
+[[nodiscard]] constexpr MachineConfig machine(Resources resources) {
+    MachineConfig config;
+    config.cpu_cores_ = resources.cpu_cores;
+    config.memory_gb_ = resources.memory_gb;
+    return config;
+}
+
+/// The smallest machine of the site that takes these GPUs: `gpus(Accelerator::h100, 8)`.
+[[nodiscard]] constexpr MachineConfig gpus(Accelerator kind, int count) { return MachineConfig{}.with(kind, count); }
+
+/// The site's cheapest machine with such GPUs, of whatever kind: `gpus({.count = 8, .memory_gb = 40})`.
+[[nodiscard]] constexpr MachineConfig gpus(GpuNeed need) {
+    return gpus(Accelerator::gpu, need.count).gpu_memory(need.memory_gb);
+}
+
+/// A TPU slice, such as `v5litepod-16` or `v5e-16`.
+[[nodiscard]] constexpr MachineConfig tpu(std::string_view slice) {
+    MachineConfig config = machine(slice);
+    config.is_slice_ = true;
+    return config;
+}
+
+/// The enumerator's name.
+constexpr std::string_view to_string(Accelerator accelerator) {
+    return detail::catalog::facts_of(accelerator).name.view();
+}
+
+/// The provider's name for the disk type, such as `pd-ssd`.
+constexpr std::string_view to_string(DiskType type) { return detail::catalog::disk_type_names[static_cast<int>(type)]; }
+
+/// The number formats of training. `mixed` computes in 16 bits, and keeps a 32-bit copy of what it trains.
+enum class Precision : unsigned char { mixed, fp32, bf16 };
+
+/// Optimisers by the state that they keep for each trained parameter: two numbers, one, or none. AdamW counts as
+/// `adam`.
+enum class Optimizer : unsigned char { adam, momentum, sgd };
+
+/// What is divided among the devices of the data axis. Each level includes those before it: they are ZeRO's stages 0
+/// to 3.
+enum class Sharding : unsigned char { none, optimizer, gradients, parameters };
+
+/// What must fit into memory: `{.parameters = 7.5e9, .sharding = Sharding::optimizer}`.
+struct Model {
+    double parameters = 0;
+    double trainable = 1;  ///< Up to 1 it is the share of the parameters that is trained, and above 1 their number.
+    Precision precision = Precision::mixed;
+    Optimizer optimizer = Optimizer::adam;
+    Sharding sharding = Sharding::none;
+    bool offload = false;  ///< The optimiser's state, and whatever else is sharded, is kept in the host's memory.
+
+    constexpr bool operator==(const Model&) const = default;
+};
+
+/// The bytes that a model's parts take in one place. Activations are not counted, so the total is a lower bound.
+struct ModelBytes {
+    double weights = 0;
+    double gradients = 0;
+    double optimizer = 0;
+
+    [[nodiscard]] constexpr double total() const { return weights + gradients + optimizer; }
+};
+
+namespace detail {
+
+inline constexpr const char* precision_names[] = {"mixed", "fp32", "bf16"};
+inline constexpr const char* optimizer_names[] = {"adam", "momentum", "sgd"};
+inline constexpr const char* sharding_names[] = {"none", "optimizer", "gradients", "parameters"};
+
+}  // namespace detail
+
+/// The enumerator's name.
+constexpr std::string_view to_string(Precision precision) {
+    return detail::precision_names[static_cast<int>(precision)];
+}
+
+/// The enumerator's name.
+constexpr std::string_view to_string(Optimizer optimizer) {
+    return detail::optimizer_names[static_cast<int>(optimizer)];
+}
+
+/// The enumerator's name.
+constexpr std::string_view to_string(Sharding sharding) { return detail::sharding_names[static_cast<int>(sharding)]; }
 
 /// How the devices are divided among data, tensor and pipeline parallelism.
 struct Mesh {

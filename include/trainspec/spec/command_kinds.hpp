@@ -7,8 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include <trainspec/detail/shell.hpp>
-#include <trainspec/detail/split.hpp>
+#include <trainspec/detail/text.hpp>
 
 // What can be told of a command from its words alone.
 namespace trainspec::detail {

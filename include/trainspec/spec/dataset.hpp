@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include <trainspec/detail/characters.hpp>
+#include <trainspec/detail/constexpr_text.hpp>
 
 // What a launcher and a trainer must agree on to pass a dataset's place.
 namespace trainspec::detail {

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <trainspec/spec/literal.hpp>
-#include <trainspec/spec/option_info.hpp>
-#include <trainspec/spec/option_texts.hpp>
+#include <trainspec/spec/option_forms.hpp>
 #include <trainspec/spec/options.hpp>
 
 // The options that say how a job's image is made. Relative paths start at the job's working folder.

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include <trainspec/spec/option_info.hpp>
+#include <trainspec/spec/option_forms.hpp>
 #include <trainspec/spec/platform.hpp>
 #include <trainspec/spec/site.hpp>
 

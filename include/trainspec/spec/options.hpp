@@ -4,15 +4,9 @@
 #include <chrono>
 #include <string_view>
 
-#include <trainspec/spec/entries.hpp>
-#include <trainspec/spec/literal.hpp>
-#include <trainspec/spec/option_info.hpp>
-#include <trainspec/spec/option_texts.hpp>
+#include <trainspec/spec/option_forms.hpp>
 #include <trainspec/spec/platform.hpp>
-#include <trainspec/spec/rules/images.hpp>
 #include <trainspec/spec/rules/names.hpp>
-#include <trainspec/spec/rules/resources.hpp>
-#include <trainspec/spec/secret_reference.hpp>
 
 // The options that `job` takes. A `TextOf` parameter takes a string literal, or `runtime(text)`.
 namespace trainspec {

@@ -12,7 +12,7 @@
 #include <fmt/format.h>
 
 #include <trainspec/spec/checked.hpp>
-#include <trainspec/spec/problem.hpp>
+#include <trainspec/spec/findings.hpp>
 
 namespace trainspec::detail {
 

@@ -18,10 +18,9 @@
 #include <vector>
 
 #include <trainspec/detail/warn.hpp>
-#include <trainspec/task/checkpoint_file.hpp>
+#include <trainspec/task/checkpoint_files.hpp>
 #include <trainspec/task/metric_writer.hpp>
 #include <trainspec/task/run_config.hpp>
-#include <trainspec/task/shards.hpp>
 
 namespace trainspec {
 

@@ -11,7 +11,7 @@
 #include <string_view>
 
 #include <trainspec/detail/json.hpp>
-#include <trainspec/detail/numbers.hpp>
+#include <trainspec/detail/text.hpp>
 #include <trainspec/task/metric_value.hpp>
 
 namespace trainspec::detail {

@@ -21,13 +21,11 @@
 #include <trainspec/detail/environment.hpp>
 #include <trainspec/detail/files.hpp>
 #include <trainspec/detail/warn.hpp>
-#include <trainspec/task/event_file.hpp>
 #include <trainspec/task/job_environment.hpp>
+#include <trainspec/task/metric_files.hpp>
 #include <trainspec/task/metric_lines.hpp>
 #include <trainspec/task/paths.hpp>
 #include <trainspec/task/resolve.hpp>
-#include <trainspec/task/trial_file.hpp>
-#include <trainspec/task/write_lock.hpp>
 
 namespace trainspec::detail {
 

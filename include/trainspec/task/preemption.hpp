@@ -4,7 +4,7 @@
 #include <csignal>
 #include <functional>
 
-#include <trainspec/task/retry_status.hpp>
+#include <trainspec/task/task.hpp>
 
 namespace trainspec {
 

@@ -10,8 +10,7 @@
 
 #include <trainspec/detail/environment.hpp>
 #include <trainspec/detail/late_text.hpp>
-#include <trainspec/detail/numbers.hpp>
-#include <trainspec/detail/split.hpp>
+#include <trainspec/detail/text.hpp>
 #include <trainspec/task/task.hpp>
 
 namespace trainspec::detail {

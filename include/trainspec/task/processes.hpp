@@ -14,11 +14,9 @@
 #include <system_error>
 #include <vector>
 
-#include <trainspec/detail/descendants.hpp>
 #include <trainspec/detail/process.hpp>
-#include <trainspec/detail/signals.hpp>
 #include <trainspec/detail/warn.hpp>
-#include <trainspec/spec/processes.hpp>
+#include <trainspec/spec/role.hpp>
 #include <trainspec/task/job_environment.hpp>
 #include <trainspec/task/process_environment.hpp>
 #include <trainspec/task/resolve.hpp>

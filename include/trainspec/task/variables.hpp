@@ -11,7 +11,7 @@
 
 #include <trainspec/detail/environment.hpp>
 #include <trainspec/detail/json.hpp>
-#include <trainspec/detail/numbers.hpp>
+#include <trainspec/detail/text.hpp>
 #include <trainspec/task/task.hpp>
 
 namespace trainspec::detail {

@@ -12,7 +12,7 @@
 #include <fmt/format.h>
 
 #include <trainspec/detail/tool.hpp>
-#include <trainspec/workspace/paths.hpp>
+#include <trainspec/workspace/files.hpp>
 
 namespace trainspec::detail::workspace {
 

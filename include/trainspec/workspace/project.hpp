@@ -13,13 +13,11 @@
 
 #include <fmt/format.h>
 
+#include <trainspec/detail/files.hpp>
 #include <trainspec/detail/json.hpp>
-#include <trainspec/detail/scratch_folder.hpp>
-#include <trainspec/detail/text_file.hpp>
+#include <trainspec/workspace/files.hpp>
 #include <trainspec/workspace/git.hpp>
-#include <trainspec/workspace/gitignore.hpp>
 #include <trainspec/workspace/image/program.hpp>
-#include <trainspec/workspace/paths.hpp>
 
 // The one answer to which files are a job's, whatever its command looks like and wherever it runs.
 

@@ -2,6 +2,6 @@
 
 // Nimbus, a made-up cloud: its site and its option.
 
-#include <trainspec/providers/nimbus/options.hpp>
-#include <trainspec/providers/nimbus/sites.hpp>
+#include <trainspec/cloud/nimbus/options.hpp>
+#include <trainspec/cloud/nimbus/sites.hpp>
 #include <trainspec/spec.hpp>

@@ -1,12 +1,315 @@
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
-#include <trainspec/platform/kubernetes/container.hpp>
-#include <trainspec/platform/kubernetes/volumes.hpp>
+#include <fmt/format.h>
+
+#include <trainspec/detail/json.hpp>
+#include <trainspec/detail/text.hpp>
+#include <trainspec/engine/replica_scripts.hpp>
+#include <trainspec/platform/kubernetes/objects.hpp>
+#include <trainspec/platform/kubernetes/options.hpp>
+#include <trainspec/platform/kubernetes/output.hpp>
+#include <trainspec/platform/kubernetes/rules.hpp>
+#include <trainspec/platform/kubernetes/schemes.hpp>
+#include <trainspec/spec/checked.hpp>
+#include <trainspec/spec/settings.hpp>
+#include <trainspec/task/metric_lines.hpp>
 
 namespace trainspec::detail::kubernetes {
+
+/// The pods of one Job: all of a role's, or a single replica's.
+struct PodGroup {
+    const PlannedPool& pool;
+    std::optional<int> replica = {};
+
+    /// A TPU slice is one replica with a pod on each host.
+    [[nodiscard]] int size() const { return replica ? 1 : pool.at.tpu ? pool.at.slice->hosts : pool.replicas; }
+};
+
+/// All that a job's manifests are made from.
+struct JobPlan {
+    const Checked& shape;
+    const Settings& settings;
+    std::string id;
+    std::string base;
+    std::string image;
+    int restarts = 0;  ///< How many attempts came before.
+    Plan plan = make_plan(shape.cluster(), shape.site());
+    Layout layout = layout_of(shape, settings);
+
+    static constexpr int port = 2222;
+
+    [[nodiscard]] bool is_split(Role role) const { return layout == Layout::by_replica && shape.replicas(role) > 1; }
+
+    [[nodiscard]] std::vector<PodGroup> groups() const {
+        std::vector<PodGroup> all;
+        for (const PlannedPool& pool : plan) {
+            if (pool.role == Role::reduction_server) continue;
+            if (!is_split(pool.role)) all.push_back({pool});
+            for (int replica = 0; is_split(pool.role) && replica != pool.replicas; ++replica)
+                all.push_back({pool, replica});
+        }
+        return all;
+    }
+
+    [[nodiscard]] bool has_one_pod() const {
+        return running_replicas(shape) == 1 && PodGroup{plan.pools[0]}.size() == 1;
+    }
+
+    [[nodiscard]] std::string job_name(const PodGroup& group) const {
+        return fmt::format("{}-{}{}", base, to_string(group.pool.role),
+                           group.replica ? fmt::format("-{}", *group.replica) : "");
+    }
+
+    /// Kubernetes names the pods of an indexed Job, and a JobSet names its Jobs.
+    [[nodiscard]] std::string host(Role role, int index) const {
+        return fmt::format("{0}-{1}{2}-{3}{4}.{0}", base, to_string(role), settings[option::job_set] ? "-0" : "", index,
+                           is_split(role) ? "-0" : "");
+    }
+
+    [[nodiscard]] Json labels() const {
+        Json all = {{id_label, base}};
+        for (const auto& [key, value] : settings.labels) all[key] = value;
+        return all;
+    }
+};
+
+// Metrics travel in a pod's log, which goes with an evicted pod. So the entry script also appends them to a journal on
+// the output volume, and the pod's replacement prints that journal into its own log.
+
+/// Starts a line of the log that holds a `hypertune` report of an earlier pod.
+inline constexpr std::string_view hypertune_marker = "@trainspec-hypertune ";
+
+/// The start of the paths of one role's journals. The replica's index and a suffix follow.
+inline std::string journal_prefix(const std::string& output, const std::string& base, std::string_view role) {
+    return fmt::format("{}/logs/{}-{}-", output, base, role);
+}
+
+/// The trainer writes to a FIFO, so that the log still gets each line at once and in one piece. The FIFO is reached
+/// through /proc, since a launcher may close its children's descriptors. Without one, the trainer prints its reports.
+inline std::string open_journal(const std::string& prefix) {
+    return fmt::format(R"sh(trainspec_journal={prefix}$JOB_COMPLETION_INDEX trainspec_copier=
+trainspec_replay() {{ [ ! -f "$1" ] || while IFS= read -r trainspec_line; do printf '%s\n' "$2$trainspec_line"; done <"$1" >&2; }}
+trainspec_replay "$trainspec_journal.metrics"; trainspec_replay "$trainspec_journal.hypertune" '{marker}'
+if [ -z "${variable}" ] && trainspec_fifo=$(mktemp -u /dev/shm/trainspec.XXXXXX 2>/dev/null) && mkfifo "$trainspec_fifo" 2>/dev/null; then
+  exec 9<>"$trainspec_fifo"; rm "$trainspec_fifo"; export {variable}=/proc/$$/fd/9
+  while IFS= read -r trainspec_line && [ "$trainspec_line" != end ]; do
+    [ -n "$trainspec_line" ] || continue
+    printf '%s\n' "$trainspec_line" >&2; printf '%s\n' "$trainspec_line" 2>/dev/null >>"$trainspec_journal.metrics"
+  done <&9 & trainspec_copier=$!
+fi
+)sh",
+                       fmt::arg("prefix", quote_sh(prefix)), fmt::arg("marker", hypertune_marker),
+                       fmt::arg("variable", metrics_variable));
+}
+
+/// `hypertune` rewrites its file at each report, so that file is copied only when the trainer has been stopped.
+inline std::string close_journal() {
+    return fmt::format(R"sh([ -z "$trainspec_copier" ] || {{ printf '\nend\n' >&9; wait $trainspec_copier; }}
+[ -z "$trainspec_stopped" ] || [ ! -s "${0}" ] || {{ cat "${0}"; echo; }} >>"$trainspec_journal.hypertune"
+)sh",
+                       hypertune_variable);
+}
+
+/// Tells which lines of metrics have already come from another pod of the same replica. One replica's pods never run
+/// at the same time, so a report's time tells which pod it came from, and memory stays flat.
+class ReplayFilter {
+public:
+    [[nodiscard]] bool is_repeat(const std::string& replica, const std::string& pod, std::string_view line) {
+        const std::size_t at = line.find(metric_marker);
+        if (at == std::string_view::npos) return false;
+        std::optional<double> time;
+        read_reports(line.substr(at + metric_marker.size()), [&time](const MetricValue& one) { time = one.time; });
+        if (!time) return false;
+        std::map<std::string, Span>& pods = spans_[replica];
+        for (const auto& [other, span] : pods) {
+            if (other != pod && span.first <= *time && *time <= span.last) return true;
+        }
+        Span& own = pods.try_emplace(pod, Span{*time, *time}).first->second;
+        own = {std::min(own.first, *time), std::max(own.last, *time)};
+        return false;
+    }
+
+private:
+    struct Span {
+        double first;
+        double last;
+    };
+
+    std::map<std::string, std::map<std::string, Span>> spans_;
+};
+
+// The entry script of the trainer's container. The Job controller counts a pod that exits with 0 as succeeded even if
+// it was being deleted, and the pod then vanishes, so only a process inside it can tell an interruption from a success.
+
+/// A JobSet has no time limit for one role. If its success depended on an evaluator that polls for ever, it would never
+/// end, so the chief's container does that waiting wherever it can.
+inline bool chief_awaits_evaluator(const JobPlan& job) {
+    return job.settings[option::job_set] && job.shape.replicas(Role::evaluator) != 0 &&
+           Ending::of(job.shape, job.settings).awaits(Role::evaluator) && has_known_shell(job.settings);
+}
+
+/// What a replica does once its trainer has succeeded.
+inline std::string after_success(const JobPlan& job, Role role) {
+    if (role == Role::evaluator && chief_awaits_evaluator(job))
+        return await_chiefs_call(std::to_string(first_barrier_port), interrupted_status);
+    if (role != Role::chief || !job.settings[option::job_set]) return "";
+    const Ending ending = Ending::of(job.shape, job.settings);
+    std::string script;
+    if (chief_awaits_evaluator(job)) {
+        script = fmt::format("trainspec_pending=evaluator-0={}:{}\n{}", job.host(Role::evaluator, 0),
+                             first_barrier_port, await_replicas(ending, interrupted_status));
+    }
+    // A JobSet stops the Jobs outside its success policy at once.
+    const bool leaves_workers = job.shape.replicas(Role::worker) != 0 && !ending.awaits(Role::worker);
+    if (leaves_workers || job.shape.replicas(Role::evaluator) != 0) script += linger_command();
+    return script;
+}
+
+/// The words to put before the container's command. There are none if the image may have no shell.
+inline std::vector<std::string> entry_words(const JobPlan& job, Role role) {
+    const Settings& settings = job.settings;
+    if (!has_known_shell(settings)) return {};
+    const bool may_report = role == Role::chief || role == Role::evaluator;
+    const std::string on_volume = output_on_volume(settings);
+    const bool keeps_journal = may_report && !on_volume.empty();
+    const std::string output = on_volume.empty() && !is_uri(settings.output_dir) ? settings.output_dir : on_volume;
+
+    std::string script = define_run;
+    if (may_report && chief_awaits_evaluator(job)) script += define_barrier;
+    if (!output.empty()) script += make_output_folders(output);
+    if (keeps_journal) script += open_journal(journal_prefix(on_volume, job.base, to_string(role)));
+    script += run_trainer(settings);
+    if (keeps_journal) script += close_journal();
+    return {"sh", "-c", script + exit_unless_finished(interrupted_status) + after_success(job, role), "sh"};
+}
+
+// The trainer's container: its command and its variables.
+
+inline ReplicaStart start_of(const JobPlan& job, const PodGroup& group) {
+    const bool is_slice = group.pool.at.tpu && group.size() != 1;
+    return {job.shape,
+            job.settings,
+            {.role = group.pool.role,
+             .index = group.size() == 1 ? LateText::number(group.replica.value_or(0))
+                                        : LateText::variable("JOB_COMPLETION_INDEX"),
+             .job_id = job.id,
+             .restarts = job.settings[option::job_set] ? LateText::variable("JOB_SET_RESTARTS")
+                                                       : LateText::number(job.restarts),
+             .nodes = is_slice ? std::optional{group.size()} : std::nullopt}};
+}
+
+inline Hosts hosts_of(const JobPlan& job, const PodGroup& group) {
+    Hosts hosts{job.host(Role::chief, 0), LateText::number(JobPlan::port)};
+    if (group.pool.at.tpu && group.size() != 1) return hosts;  // The hosts of a slice have no roles.
+    hosts.addresses = [&job](Role role) {
+        return address_list(job.shape.replicas(role),
+                            [&](int index) { return fmt::format("{}:{}", job.host(role, index), JobPlan::port); });
+    };
+    return hosts;
+}
+
+/// A path counts only if a volume holds it, or if there is nothing else.
+inline std::string place_of_dataset(const Settings& settings, const Dataset& dataset) {
+    const auto holds = [&dataset](const NamedText& volume) {
+        return (dataset.path + '/').starts_with(images::normal_path(volume.value) + '/');
+    };
+    const auto is_in = [&holds](const std::vector<NamedText>& volumes) {
+        return std::any_of(volumes.begin(), volumes.end(), holds);
+    };
+    const bool is_mounted = is_in(settings[option::volume]) || is_in(settings[option::host_path]);
+    return is_mounted || dataset.uri.empty() ? dataset.path : dataset.uri;
+}
+
+/// A container's `env`. A later variable replaces an earlier one of its name.
+class VariableList {
+public:
+    void set(const LateVariable& variable) {
+        put({{"name", variable.name}, {"value", variable.value.with_references(quote_dollars)}});
+    }
+
+    void set_from_annotation(const char* name, const char* annotation) {
+        put({{"name", name},
+             {"valueFrom", {{"fieldRef", {{"fieldPath", fmt::format("metadata.annotations['{}']", annotation)}}}}}});
+    }
+
+    void set_from_secret(const std::string& name, std::string_view place) {
+        const std::size_t slash = place.find('/');
+        put({{"name", name},
+             {"valueFrom", {{"secretKeyRef", {{"name", place.substr(0, slash)}, {"key", place.substr(slash + 1)}}}}}});
+    }
+
+    [[nodiscard]] const Json& json() const { return all_; }
+
+private:
+    void put(Json variable) {
+        const auto same = std::find_if(all_.begin(), all_.end(), [&variable](const Json& other) {
+            return other.at("name") == variable.at("name");
+        });
+        if (same != all_.end()) all_.erase(same);
+        all_.push_back(std::move(variable));
+    }
+
+    Json all_ = Json::array();
+};
+
+/// `of_place` are the variables of the replica's place in the job.
+inline Json environment(const JobPlan& job, const PodGroup& group, const LateVariables& of_place) {
+    const Settings& settings = job.settings;
+    VariableList list;
+    // The controller would add it last, and a value can refer only to those before it.
+    list.set_from_annotation("JOB_COMPLETION_INDEX", group.replica ? replica_annotation : index_annotation);
+    if (settings[option::job_set]) list.set_from_annotation("JOB_SET_RESTARTS", "jobset.sigs.k8s.io/restart-attempt");
+    for (const LateVariable& variable : of_place) list.set(variable);
+    const auto output =
+        settings.output_dir.empty() ? std::nullopt : std::optional<LateText>{with_final_slash(settings.output_dir)};
+    for (const LateVariable& variable :
+         job_variables(settings, output, [&](const Dataset& one) { return place_of_dataset(settings, one); })) {
+        list.set(variable);
+    }
+    for (const auto& [name, reference] : settings.secrets) {
+        if (const SecretPlace place = place_of_secret(reference); place.is_in(secret_scheme))
+            list.set_from_secret(name, place.name);
+    }
+    return list.json();
+}
+
+inline Json trainer(const JobPlan& job, const PodGroup& group) {
+    const Settings& settings = job.settings;
+    const ReplicaStart start = start_of(job, group);
+    LateVariables in_manifest = start.cluster_variables(hosts_of(job, group));
+    LateVariables in_shell;
+    for (LateVariable& variable : start.process_variables(local_rank_in_script(settings))) {
+        const bool is_for_shell =
+            variable.value.needs_shell() || (variable.is_default && job.layout == Layout::by_shell);
+        (is_for_shell ? in_shell : in_manifest).push_back(std::move(variable));
+    }
+    const bool has_shell = job.layout == Layout::by_shell && (!in_shell.empty() || settings.processes() != 1);
+    const int gpus = group.pool.at.tpu ? 0 : group.pool.at.count;
+
+    Json container = {{"name", trainer_container},
+                      {"image", job.image},
+                      {"env", environment(job, group, std::move(in_manifest))},
+                      {"resources", resources(job.plan, group.pool, settings)}};
+    for (const std::string& word : entry_words(job, group.pool.role))
+        container["command"].push_back(quote_dollars(word));
+    for (const std::string& word : images::container_command(
+             settings, has_shell ? process_starter(settings, in_shell, group.pool.at.accelerator, gpus)
+                                 : std::vector<std::string>{}))
+        container["command"].push_back(quote_dollars(word));
+    for (const std::string& word : settings.args) container["args"].push_back(quote_dollars(word));
+    if (!settings[option::capability].empty())
+        container["securityContext"]["capabilities"]["add"] = settings[option::capability];
+    return container;
+}
 
 inline Json pod_template(const JobPlan& job, const PodGroup& group) {
     const Settings& settings = job.settings;

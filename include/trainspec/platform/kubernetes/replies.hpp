@@ -12,10 +12,10 @@
 
 #include <fmt/format.h>
 
-#include <trainspec/detail/split.hpp>
-#include <trainspec/platform/ending.hpp>
+#include <trainspec/detail/text.hpp>
+#include <trainspec/engine/ending.hpp>
+#include <trainspec/engine/replica_scripts.hpp>
 #include <trainspec/platform/kubernetes/objects.hpp>
-#include <trainspec/platform/process_script.hpp>
 
 // Puts what Kubernetes says in trainspec's terms.
 

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include <trainspec/spec/rules/resources.hpp>
+#include <trainspec/spec/rules/names.hpp>
 #include <trainspec/spec/schemes.hpp>
 
 namespace trainspec::detail::kubernetes {

@@ -1,14 +1,27 @@
 #pragma once
 
 #include <chrono>
+#include <csignal>
+#include <cstddef>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
+
+#include <fmt/format.h>
 
 #include <trainspec/detail/environment.hpp>
 #include <trainspec/detail/interface.hpp>
-#include <trainspec/platform/ending.hpp>
+#include <trainspec/detail/join.hpp>
+#include <trainspec/detail/ports.hpp>
+#include <trainspec/detail/process.hpp>
+#include <trainspec/detail/tool.hpp>
+#include <trainspec/engine/ending.hpp>
+#include <trainspec/engine/replica_start.hpp>
+#include <trainspec/workspace/image/dockerfile.hpp>
+#include <trainspec/workspace/image/program.hpp>
 
 namespace trainspec::detail::local {
 
@@ -46,5 +59,146 @@ struct Launch {
     std::string directory;
     std::vector<NamedText> secrets;  ///< With their values, which the log must not hold.
 };
+
+/// Runs a job's replicas as plain processes, which meet on the loopback address and share this machine's GPUs.
+class LocalReplicas final : public Workload {
+public:
+    /// `settings` has the command as it is to be run, and its secrets have their values.
+    LocalReplicas(const Checked& shape, Settings settings, std::string id, const fs::path& output,
+                  Environment inherited)
+        : shape_{shape}, settings_{std::move(settings)}, id_{std::move(id)}, shared_{std::move(inherited)} {
+        for (const char* name : inherited_rank_variables) shared_.erase(name);
+        const auto place_of = [this](const Dataset& dataset) {
+            return dataset.path.empty() ? dataset.uri : (images::working_folder(settings_) / dataset.path).string();
+        };
+        set_variables(shared_, job_variables(settings_, with_final_slash(output), place_of));
+        for (const auto& [name, value] : settings_.secrets) shared_[name] = value;
+    }
+
+    void take_charge() const override { linux_calls::adopt_orphans(); }
+    void ask_to_stop() const override { signal_descendants(SIGTERM); }
+    void kill_all() const override { kill_descendants(); }
+
+    [[nodiscard]] std::vector<Process> prepare(int attempt) const override {
+        const Hosts hosts = choose_ports();
+        const int count = settings_.processes();
+        std::vector<Process> processes;
+        for (const Role role : running_roles) {
+            for (int index = 0; index != shape_.replicas(role); ++index) {
+                const ReplicaStart start{
+                    shape_, settings_, {role, LateText::number(index), id_, LateText::number(attempt - 1)}};
+                for (int local_rank = 0; local_rank != count; ++local_rank) {
+                    Environment environment = shared_;
+                    set_variables(environment, start.cluster_variables(hosts));
+                    set_variables(environment, start.process_variables(LateText::number(local_rank)));
+                    share_out_gpus(environment, processes.size());
+                    environment["TRAINSPEC_REPLICA"] = fmt::format("{}/{}-{}", id_, to_string(role), index);
+                    processes.push_back({fmt::format("{}-{}{}", to_string(role), index,
+                                                     count == 1 ? "" : fmt::format("/{}", local_rank)),
+                                         role, settings_.argv(), std::move(environment)});
+                }
+            }
+        }
+        return processes;
+    }
+
+private:
+    /// Each attempt gets free ports of its own.
+    [[nodiscard]] Hosts choose_ports() const {
+        const std::vector<int> ports = free_ports(static_cast<std::size_t>(running_replicas(shape_)));
+        std::map<Role, std::string> lists;
+        auto next = ports.begin();
+        for (const Role role : running_roles) {
+            lists[role] = address_list(shape_.replicas(role),
+                                       [&next](int /*index*/) { return fmt::format("127.0.0.1:{}", *next++); });
+        }
+        return {"127.0.0.1", LateText::number(ports.front()), [lists](Role role) { return lists.at(role); }};
+    }
+
+    /// Under `nproc` a process gets one GPU. Under `nproc_per_node` each replica gets its own, if there are enough.
+    void share_out_gpus(Environment& environment, std::size_t process) const {
+        if (settings_.nproc != 1) {
+            if (const auto gpu = gpu_for(environment, static_cast<int>(process)))
+                environment[visibility_variable(environment)] = *gpu;
+        }
+        const auto replicas = static_cast<std::size_t>(running_replicas(shape_));
+        if (!settings_.nproc_per_node || replicas == 1) return;
+        const std::vector<std::string> gpus = visible_gpus(environment).value_or(std::vector<std::string>{});
+        const auto count = static_cast<std::size_t>(settings_.processes());
+        if (gpus.size() < replicas * count) return;
+        const auto first = gpus.begin() + static_cast<std::ptrdiff_t>(process / count * count);
+        environment[visibility_variable(environment)] =
+            fmt::format("{}", fmt::join(first, first + settings_.processes(), ","));
+    }
+
+    Checked shape_;
+    Settings settings_;
+    std::string id_;
+    Environment shared_;
+};
+
+/// What the launcher has worked out for a job of plain processes.
+struct ProcessPlan {
+    std::vector<std::string> command = {};
+    Environment inherited = {};
+    std::vector<NamedText> variables = {};  ///< The job's own.
+    std::vector<NamedText> secrets = {};    ///< With their values.
+    std::string output;
+    std::string directory;
+    std::chrono::milliseconds grace;
+};
+
+inline Launch launch_of(const Job& job, const std::string& id, const ProcessPlan& plan) {
+    Settings settings = settings_of(job);
+    settings.command = plan.command;
+    settings.args.clear();
+    settings.env = plan.variables;
+    settings.secrets = plan.secrets;
+    return {.workload = std::make_unique<LocalReplicas>(job.cluster(), settings, id, plan.output, plan.inherited),
+            .ending = Ending::of(job.cluster(), settings),
+            .retry = {static_cast<int>(settings.retries.value_or(0))},
+            .timeout = settings.timeout,
+            .stop_grace = plan.grace,
+            .directory = plan.directory,
+            .secrets = settings.secrets};
+}
+
+// As bare as an image, so that a missing requirement or variable shows here and not in the cloud.
+
+/// Makes a Python with only the job's requirements in `folder`, and returns its folder of programs.
+inline fs::path make_python(const Settings& settings, const fs::path& folder, const Monitor& monitor) {
+    using images::operator+;
+    const auto run = [&](const images::Words& argv, const std::string& doing) {
+        Tool tool{.argv = argv, .directory = images::working_folder(settings), .monitor = monitor};
+        tool.environment.erase("PYTHONPATH");  // pip would take what is there for installed.
+        static_cast<void>(run_tool(tool).output_or(doing));
+    };
+    images::Words wanted = is_notebook(settings.command[0]) ? images::notebook_packages() : images::Words{};
+    if (!settings.requirements.empty()) wanted = wanted + images::Words{"-r", settings.requirements};
+
+    monitor.tell("making a clean Python environment");
+    const std::string python =
+        is_python(settings.command[0]) && settings.command[0] != "python" ? settings.command[0] : "python3";
+    run(images::Words{python, "-m", "venv", folder} +
+            (wanted.empty() ? images::Words{"--without-pip"} : images::Words{}),
+        "cannot make a Python environment");
+    if (!wanted.empty()) {
+        run(images::Words{folder / "bin/python", "-m", "pip", "install", "--disable-pip-version-check"} + wanted,
+            "cannot install the requirements");
+    }
+    return folder / "bin";
+}
+
+/// The variables that a container would have too, and those that lead to this machine's GPUs and trainspec's files.
+inline Environment bare_environment(const fs::path& programs) {
+    Environment bare = this_environment();
+    std::erase_if(bare, [](const auto& variable) {
+        const std::string& name = variable.first;
+        return name != "HOME" && name != "LANG" && name != "TMPDIR" && !name.ends_with("_VISIBLE_DEVICES") &&
+               !name.starts_with("TRAINSPEC_");
+    });
+    bare["PATH"] = (programs.empty() ? "" : programs.native() + ':') + "/usr/local/bin:/usr/bin:/bin";
+    return bare;
+}
 
 }  // namespace trainspec::detail::local

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -7,23 +8,141 @@
 #include <algorithm>
 #include <chrono>
 #include <csignal>
+#include <cstddef>
 #include <exception>
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <system_error>
 #include <utility>
 #include <vector>
 
 #include <trainspec/detail/durations.hpp>
+#include <trainspec/detail/files.hpp>
+#include <trainspec/detail/line_splitter.hpp>
 #include <trainspec/detail/process.hpp>
-#include <trainspec/detail/signals.hpp>
-#include <trainspec/platform/hypertune.hpp>
+#include <trainspec/detail/text.hpp>
+#include <trainspec/engine/backend.hpp>
+#include <trainspec/engine/hypertune.hpp>
+#include <trainspec/engine/logs.hpp>
+#include <trainspec/engine/secrets.hpp>
 #include <trainspec/platform/local/launch.hpp>
-#include <trainspec/platform/local/outputs.hpp>
-#include <trainspec/platform/log_times.hpp>
+
+// A local job's log is one file of prefixed lines. A slow reader therefore never holds up a replica.
 
 namespace trainspec::detail::local {
+
+class LogWriter {
+public:
+    LogWriter(const fs::path& path, const std::vector<NamedText>& secrets)
+        : hidden_{texts_to_hide(secrets)}, file_{open_file(path, O_WRONLY | O_APPEND)} {}
+
+    /// A log that cannot be written does not stop the training. The job's status tells of it.
+    void write(std::string_view lines) {
+        if (!failure_.empty()) return;
+        try {
+            write_all(file_.get(), hidden_.empty() ? lines : std::string_view{masked(lines)}, "the log");
+        } catch (const std::system_error& error) {
+            failure_ = "the log is incomplete: " + error.code().message();
+        }
+    }
+
+    /// The texts that are masked.
+    [[nodiscard]] const std::vector<std::string>& hidden() const { return hidden_; }
+
+    /// Empty if every line was written.
+    [[nodiscard]] const std::string& failure() const { return failure_; }
+
+private:
+    /// The replicas' names stay as they are, even if a secret has the same text.
+    [[nodiscard]] std::string masked(std::string_view lines) const {
+        std::string all;
+        for_each_line(lines, [&](std::string_view replica, std::string_view line) {
+            std::string text{line};
+            for (const std::string& secret : hidden_) {
+                for (std::size_t at = 0; (at = text.find(secret, at)) != std::string::npos; at += 3)
+                    text.replace(at, secret.size(), "***");
+            }
+            all.append("[").append(replica).append("] ").append(text) += '\n';
+        });
+        return all;
+    }
+
+    std::vector<std::string> hidden_;
+    Descriptor file_;
+    std::string failure_;
+};
+
+/// Moves what a job's processes print into its log, with each one's name before its lines.
+class Outputs {
+public:
+    Outputs(const fs::path& log, const std::vector<NamedText>& secrets) : log_{log, secrets} {}
+
+    void add(const std::string& name, Descriptor pipe) {
+        ::fcntl(pipe.get(), F_SETFL, O_NONBLOCK);
+        streams_.push_back({std::move(pipe), LineSplitter{'[' + name + "] ", log_.hidden()}});
+    }
+
+    /// Appends an entry for each process, in the order that `pass_on` expects.
+    void watch(std::vector<pollfd>& watched) const {
+        for (const Stream& stream : streams_) watched.push_back({stream.pipe.get(), POLLIN, 0});
+    }
+
+    /// Reads once from each pipe that is ready. `watched` ends with the entries that `watch` appended.
+    void pass_on(const std::vector<pollfd>& watched) {
+        const std::size_t first = watched.size() - streams_.size();
+        for (std::size_t i = 0; i != streams_.size(); ++i) {
+            if (watched[first + i].revents != 0) read_once(streams_[i]);
+        }
+    }
+
+    /// Passes on what is left once the processes have gone, and forgets them.
+    void drain() {
+        for (Stream& stream : streams_) {
+            // Bounded, since a process that this user may not kill could write for ever.
+            for (int reads = 0; reads != 64 && stream.pipe && read_once(stream); ++reads) {
+            }
+            close(stream);
+        }
+        streams_.clear();
+    }
+
+    /// Empty if every line was written.
+    [[nodiscard]] const std::string& failure() const { return log_.failure(); }
+
+private:
+    struct Stream {
+        Descriptor pipe;
+        LineSplitter splitter;
+    };
+
+    /// Returns false if there was nothing.
+    bool read_once(Stream& stream) {
+        const ssize_t count = ::read(stream.pipe.get(), buffer_.data(), buffer_.size());
+        if (count > 0) {
+            lines_.clear();
+            stream.splitter.feed({buffer_.data(), static_cast<std::size_t>(count)}, lines_);
+            stream.splitter.show_progress(LineSplitter::Clock::now(), lines_);
+            log_.write(lines_);
+        } else if (count == 0) {
+            close(stream);
+        }
+        return count > 0;
+    }
+
+    void close(Stream& stream) {
+        lines_.clear();
+        stream.splitter.finish(lines_);
+        log_.write(lines_);
+        stream.pipe.close();
+    }
+
+    LogWriter log_;
+    std::vector<Stream> streams_;
+    std::vector<char> buffer_ = std::vector<char>(65'536);
+    std::string lines_;
+};
 
 /// The bytes that other processes write to a job's control pipe.
 enum class Request : char { stop = 's', kill = 'k' };

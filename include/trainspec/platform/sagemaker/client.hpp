@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstddef>
+#include <deque>
 #include <map>
 #include <memory>
 #include <optional>
@@ -9,16 +11,180 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <string_view>
+#include <utility>
 
 #include <fmt/format.h>
 
-#include <trainspec/platform/client.hpp>
-#include <trainspec/platform/sagemaker/logs.hpp>
-#include <trainspec/platform/sagemaker/replies.hpp>
-#include <trainspec/platform/sagemaker/rules.hpp>
-#include <trainspec/providers/aws/buckets.hpp>
+#include <trainspec/cloud/aws/s3.hpp>
+#include <trainspec/cloud/aws/session.hpp>
+#include <trainspec/detail/json.hpp>
+#include <trainspec/detail/text.hpp>
+#include <trainspec/detail/timestamps.hpp>
+#include <trainspec/engine/client.hpp>
+#include <trainspec/engine/logs.hpp>
+#include <trainspec/engine/replica_scripts.hpp>
+#include <trainspec/engine/status.hpp>
+#include <trainspec/platform/sagemaker/render.hpp>
+#include <trainspec/platform/sagemaker/request.hpp>
+
+// Reads SageMaker's descriptions of a job.
 
 namespace trainspec::detail::sagemaker {
+
+/// SageMaker's times are seconds since 1970. Nothing if the field is absent or no time.
+inline std::optional<Time> time_at(const Json& job, const char* key) {
+    const Json seconds = job.value(key, Json{});
+    if (!seconds.is_number() || seconds < 0 || seconds > 9e9) return std::nullopt;
+    return Time{std::chrono::milliseconds{static_cast<long long>(seconds.get<double>() * 1000)}};
+}
+
+inline int times_in_phase(const Json& job, std::string_view phase) {
+    const Json phases = job.value("SecondaryStatusTransitions", Json::array());
+    return static_cast<int>(std::count_if(phases.begin(), phases.end(),
+                                          [phase](const Json& one) { return text_at(one, "/Status") == phase; }));
+}
+
+/// A reason starts with its class. For the program's own failure it goes on with what the start script has written.
+inline Status failure_of(std::string reason) {
+    constexpr std::string_view own = "AlgorithmError: ";
+    if (reason.starts_with("CapacityError")) return failed_by(Cause::no_capacity, reason);
+    if (!reason.starts_with(own))
+        return failed_by(holds_any(reason, {"memory"}) ? Cause::out_of_memory : Cause::none, reason);
+    std::optional<int> code;
+    if (const std::size_t at = reason.rfind(", exit code: "); at != std::string::npos) {
+        code = parse_number<int>(trimmed(std::string_view{reason}.substr(at + 13)));
+        if (code && at > own.size()) reason.erase(at);
+    }
+    return failed_by(code == interrupted_status ? Cause::preempted : Cause::user_code,
+                     std::string{trimmed(std::string_view{reason}.substr(own.size()))}, code);
+}
+
+/// A job that has run out of time is Stopped, just as a cancelled one is.
+inline Status stop_of(const Json& job, bool is_capped) {
+    const std::string phase = text_at(job, "/SecondaryStatus");
+    if (phase == "MaxRuntimeExceeded")
+        return is_capped ? failed_by(Cause::time_limit, "it reached its max_cost") : past_time_limit();
+    if (phase != "MaxWaitTimeExceeded") return {State::cancelled};
+    if (times_in_phase(job, "Interrupted") != 0)
+        return failed_by(Cause::preempted, "it was interrupted, and its wait for spot machines ran out");
+    return times_in_phase(job, "Training") != 0 ? past_time_limit()
+                                                : failed_by(Cause::no_capacity, "its wait for spot machines ran out");
+}
+
+/// From a job's description. SageMaker's summary in a list is enough for a job that has not finished.
+inline Status status_of(const Json& job, bool is_capped) {
+    const std::string state = text_at(job, "/TrainingJobStatus");
+    const std::string phase = text_at(job, "/SecondaryStatus");
+    const bool waits = phase.empty() || holds_any(phase, {"Starting", "Pending", "Downloading", "Launching",
+                                                          "Preparing", "Interrupted", "Restarting"});
+    Status status = state == "Completed" ? Status{State::succeeded, "", 0}
+                    : state == "Failed"  ? failure_of(text_at(job, "/FailureReason"))
+                    : state == "Stopped" ? stop_of(job, is_capped)
+                                         : Status{waits && state == "InProgress" ? State::queued : State::running};
+    if (!status.finished()) {
+        status.message = phase == "Pending"       ? "it waits for machines"
+                         : phase == "Interrupted" ? "its spot machines were taken away"
+                         : phase == "Downloading" ? "its data and its image are being fetched"
+                                                  : "";
+    }
+    status.attempt = 1 + times_in_phase(job, "Interrupted");
+    return status;
+}
+
+inline constexpr aws::Service cloudwatch_logs{"logs", "logs", "CLOUDWATCH_LOGS", "Logs_20140328"};
+
+/// Reads a job's lines from CloudWatch, each once. Each host has a stream, and a new one after each restart.
+class LogStreams {
+public:
+    /// The monitor must outlive it.
+    LogStreams(aws::Session session, std::string region, std::string job, const Monitor& monitor)
+        : session_{std::move(session)}, region_{std::move(region)}, job_{std::move(job)}, monitor_{monitor} {}
+
+    /// If a call fails, the next read goes on from where this one was.
+    void read(const LogSink& sink) {
+        find_streams();
+        while (!unread_.empty()) {
+            read_stream(unread_.front(), sink);
+            unread_.pop_front();
+        }
+    }
+
+private:
+    struct Stream {
+        std::string replica;
+        std::string token = {};
+    };
+
+    [[nodiscard]] Json call(const char* operation, Json body) const {
+        body["logGroupName"] = "/aws/sagemaker/TrainingJobs";
+        return session_.call(cloudwatch_logs, region_, operation, body, "cannot read the logs", monitor_);
+    }
+
+    /// Those that a failed read has not reached come first, so that a busy stream cannot starve the others.
+    void find_streams() {
+        Json question = {{"logStreamNamePrefix", job_ + '/'}};
+        try {
+            do {
+                const Json page = call("DescribeLogStreams", question);
+                for (const Json& stream : page.value("logStreams", Json::array())) {
+                    // The name reads JOB/HOST-SECONDS.
+                    const std::string name = text_at(stream, "/logStreamName");
+                    const std::string host = name.substr(name.find('/') + 1);
+                    streams_.emplace(name, Stream{host.substr(0, host.rfind('-'))});
+                    if (std::find(unread_.begin(), unread_.end(), name) == unread_.end()) unread_.push_back(name);
+                }
+                question["nextToken"] = text_at(page, "/nextToken");
+            } while (!text_at(question, "/nextToken").empty());
+        } catch (const AwsError& error) {
+            if (error.code() != "ResourceNotFoundException") throw;  // No job of this account has logged yet.
+        }
+    }
+
+    /// A page may be empty. The end for now is where the token that comes back is the one that was sent.
+    void read_stream(const std::string& name, const LogSink& sink) {
+        Stream& stream = streams_.at(name);
+        while (true) {
+            Json question = {{"logStreamName", name}, {"startFromHead", true}};
+            if (!stream.token.empty()) question["nextToken"] = stream.token;
+            const Json page = call("GetLogEvents", question);
+            std::string lines;
+            for (const Json& event : page.value("events", Json::array())) {
+                add_lines(text_at(event, "/message"), stream, lines);
+                if (!sink.set_time || lines.empty()) continue;
+                sink.set_time(
+                    Time{std::chrono::milliseconds{std::clamp(event.value("timestamp", 0LL), 0LL, 1LL << 42)}});
+                sink(std::exchange(lines, {}));
+            }
+            const std::string sent = std::exchange(stream.token, text_at(page, "/nextForwardToken"));
+            if (!lines.empty()) sink(lines);
+            if (stream.token == sent || stream.token.empty()) return;
+        }
+    }
+
+    /// SageMaker writes a tab as #011, and so on. A carriage return starts a line anew, as in a progress bar.
+    static void add_lines(std::string message, Stream& stream, std::string& lines) {
+        for (const auto& [code, character] : {std::pair{"#011", "\t"}, {"#033", "\x1b"}, {"#015", "\r"}}) {
+            for (std::size_t at = 0; (at = message.find(code, at)) != std::string::npos;)
+                message.replace(at, 4, character);
+        }
+        message.erase(message.find_last_not_of("\r\n") + 1);
+        for (const std::string_view line : split(message, '\n')) {
+            if (line.starts_with(host_marker) && rules::is_word(line.substr(host_marker.size()), "-")) {
+                stream.replica = line.substr(host_marker.size());
+            } else {
+                lines += fmt::format("[{}] {}\n", stream.replica, line.substr(line.rfind('\r') + 1));
+            }
+        }
+    }
+
+    aws::Session session_;
+    std::string region_;
+    std::string job_;
+    const Monitor& monitor_;
+    std::map<std::string, Stream> streams_;
+    std::deque<std::string> unread_;
+};
 
 inline constexpr aws::Service service{"api.sagemaker", "sagemaker", "SAGEMAKER", "SageMaker"};
 

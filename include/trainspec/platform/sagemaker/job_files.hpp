@@ -9,7 +9,7 @@
 #include <system_error>
 #include <vector>
 
-#include <trainspec/detail/json_reader.hpp>
+#include <trainspec/detail/json.hpp>
 #include <trainspec/spec/dataset.hpp>
 #include <trainspec/task/job_environment.hpp>
 #include <trainspec/task/task.hpp>

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include <trainspec/platform/foreign_files.hpp>
-#include <trainspec/platform/sagemaker/rules.hpp>
+#include <trainspec/engine/foreign_files.hpp>
+#include <trainspec/platform/sagemaker/render.hpp>
 
 namespace trainspec::detail::sagemaker {
 

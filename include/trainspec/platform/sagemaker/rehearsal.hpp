@@ -10,7 +10,7 @@
 
 #include <fmt/format.h>
 
-#include <trainspec/platform/rehearsal.hpp>
+#include <trainspec/engine/rehearsal.hpp>
 #include <trainspec/platform/sagemaker/request.hpp>
 
 // Plays SageMaker's part: turns a request into containers, with only the files and variables that SageMaker would add.

@@ -3,9 +3,7 @@
 #include <chrono>
 #include <string_view>
 
-#include <trainspec/spec/literal.hpp>
-#include <trainspec/spec/option_info.hpp>
-#include <trainspec/spec/option_texts.hpp>
+#include <trainspec/spec/option_forms.hpp>
 #include <trainspec/spec/platform.hpp>
 #include <trainspec/spec/rules/names.hpp>
 

@@ -8,12 +8,12 @@
 
 #include <fmt/format.h>
 
+#include <trainspec/engine/client.hpp>
+#include <trainspec/engine/record.hpp>
+#include <trainspec/engine/substitution.hpp>
 #include <trainspec/format/job_json.hpp>
-#include <trainspec/platform/client.hpp>
-#include <trainspec/platform/record.hpp>
 #include <trainspec/platform/ssh/assignment.hpp>
 #include <trainspec/platform/ssh/code.hpp>
-#include <trainspec/platform/substitution.hpp>
 
 namespace trainspec::detail::ssh {
 

@@ -3,9 +3,7 @@
 // The other platforms ignore these options in silence, so that one job can have the options of all.
 
 #include <chrono>
-#include <trainspec/spec/entries.hpp>
-#include <trainspec/spec/option_info.hpp>
-#include <trainspec/spec/option_texts.hpp>
+#include <trainspec/spec/option_forms.hpp>
 #include <trainspec/spec/platform.hpp>
 
 namespace trainspec {

@@ -3,23 +3,257 @@
 #include <algorithm>
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <random>
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include <fmt/format.h>
 
-#include <trainspec/platform/backend.hpp>
-#include <trainspec/platform/submit.hpp>
-#include <trainspec/platform/vertex/attachments.hpp>
+#include <trainspec/cloud/google/api.hpp>
+#include <trainspec/cloud/google/options.hpp>
+#include <trainspec/cloud/google/storage.hpp>
+#include <trainspec/cloud/google/study.hpp>
+#include <trainspec/detail/digests.hpp>
+#include <trainspec/detail/text.hpp>
+#include <trainspec/detail/timestamps.hpp>
+#include <trainspec/engine/backend.hpp>
+#include <trainspec/engine/client.hpp>
+#include <trainspec/engine/replica_scripts.hpp>
+#include <trainspec/engine/status.hpp>
+#include <trainspec/engine/submit.hpp>
 #include <trainspec/platform/vertex/render.hpp>
-#include <trainspec/platform/vertex/replies.hpp>
-#include <trainspec/platform/vertex/service.hpp>
-#include <trainspec/providers/google/buckets.hpp>
-#include <trainspec/providers/google/logging.hpp>
-#include <trainspec/providers/google/project.hpp>
+#include <trainspec/platform/vertex/rules.hpp>
+#include <trainspec/spec/role.hpp>
+#include <trainspec/workspace/image/program.hpp>
+
+namespace trainspec::detail::vertex {
+
+/// The label by which a submitted job is found again. Vertex AI has no idempotency key.
+inline constexpr const char* tag_label = "trainspec-id";
+
+/// The custom or tuning jobs of one project and region. Nothing here retries.
+class Service {
+public:
+    Service(google::Caller caller, const std::string& project, const std::string& region, bool is_tuning)
+        : caller_{std::move(caller)},
+          collection_{is_tuning ? "hyperparameterTuningJobs" : "customJobs"},
+          jobs_{"https://" + http::quote(region) + "-aiplatform.googleapis.com/v1/projects/" + http::quote(project) +
+                "/locations/" + http::quote(region) + '/' + collection_} {}
+
+    static std::string tag_of(const Json& job) { return text_at(job, (std::string{"/labels/"} + tag_label).c_str()); }
+
+    /// The number at the end of a job's resource name.
+    static std::string id_of(const Json& job) {
+        const std::string name = text_at(job, "/name");
+        if (name.empty() || name.ends_with('/')) {
+            throw GoogleError{"Vertex AI answered with a job that has no name", 0, true};
+        }
+        return name.substr(name.rfind('/') + 1);
+    }
+
+    [[nodiscard]] Json get(const std::string& id) const {
+        return google::call(caller_, jobs_ + '/' + http::quote(id), {}, "cannot get the job's state");
+    }
+
+    /// The jobs that carry the tag.
+    [[nodiscard]] std::vector<Json> find(const std::string& tag) const {
+        std::vector<Json> found = list(fmt::format("labels.{}={}", tag_label, tag));
+        std::erase_if(found, [&tag](const Json& job) { return tag_of(job) != tag; });
+        return found;
+    }
+
+    /// The jobs that trainspec has made since then.
+    [[nodiscard]] std::vector<Json> made_since(Time start) const {
+        return list(fmt::format("labels.{}:* AND create_time>=\"{}\"", tag_label, timestamp(start)));
+    }
+
+    [[nodiscard]] Json create(Json request, const std::string& tag) const {
+        request["labels"][tag_label] = tag;
+        static_cast<void>(caller_.credentials.token());  // Its failure says nothing of a job.
+        try {
+            Json job = google::call(caller_, jobs_, request, "cannot create the job");
+            static_cast<void>(id_of(job));
+            return job;
+        } catch (GoogleError& error) {
+            if (error.passing() && error.http_status() != 429) error.classify_(SubmitFailure::unknown);
+            throw;
+        }
+    }
+
+    /// Returns false if the job had ended.
+    [[nodiscard]] bool cancel(const std::string& id) const {
+        try {
+            google::call(caller_, jobs_ + '/' + http::quote(id) + ":cancel", Json::object(), "cannot cancel the job");
+            return true;
+        } catch (const GoogleError& error) {
+            if (error.http_status() != 400 || !get(id).contains("endTime")) throw;
+            return false;
+        }
+    }
+
+private:
+    [[nodiscard]] std::vector<Json> list(const std::string& filter) const {
+        std::vector<Json> found;
+        google::for_each_page(
+            jobs_ + "?filter=" + http::quote(filter),
+            [this](const std::string& page) { return google::call(caller_, page, {}, "cannot list the jobs"); },
+            collection_, [&found](const Json& job) { found.push_back(job); });
+        return found;
+    }
+
+    google::Caller caller_;
+    const char* collection_;
+    std::string jobs_;
+};
+
+/// Uploads the job's attached files to its staging folder, and returns where its replicas will find each.
+/// A file's place follows from its content, so a job that still queues keeps the version that it was given.
+inline std::vector<std::string> upload_attachments(const Settings& settings, const google::Caller& caller) {
+    std::vector<std::string> mounted;
+    for (const std::string& path : settings.attach) {
+        const fs::path file = images::working_folder(settings) / path;
+        const ObjectPath target = ObjectPath::of(settings[option::staging]) / "attached" / sha256_of_file(file);
+        google::Storage{caller}.upload_file(file, target);
+        mounted.push_back(target.mounted());
+    }
+    return mounted;
+}
+
+// Puts what Vertex AI says in trainspec's terms.
+
+/// Vertex AI ends a job at its timeout as CANCELLED. Its message, or else how long the job ran, tells that from a
+/// user's cancel.
+inline bool reached_its_timeout(const Json& job) {
+    std::string message = text_at(job, "/error/message");
+    std::transform(message.begin(), message.end(), message.begin(), to_lower);
+    if (message.find("timeout") != std::string::npos || message.find("timed out") != std::string::npos) return true;
+    const std::optional<Time> start = parse_timestamp(text_at(job, "/startTime"));
+    const std::optional<Time> end = parse_timestamp(text_at(job, "/endTime"));
+    const auto limit = parse_duration(text_at(job, "/jobSpec/scheduling/timeout")).value_or(default_timeout);
+    return job.contains("jobSpec") && start && end && *end - *start >= limit;
+}
+
+/// Vertex AI tells the cause only in words, apart from the code for exhausted resources.
+inline Cause cause_of(const Json& job) {
+    std::string message = text_at(job, "/error/message");
+    std::transform(message.begin(), message.end(), message.begin(), to_lower);
+    if (holds_any(message, {"out-of-memory", "out of memory", "low on memory", "low memory"}))
+        return Cause::out_of_memory;
+    if (holds_any(message, {"preempt"})) return Cause::preempted;
+    if (holds_any(message, {"non-zero status of " + std::to_string(late_worker_status)})) return Cause::time_limit;
+    if (holds_any(message, {"exited with"})) return Cause::user_code;
+    const bool lacks_machines =
+        job.value("/error/code"_json_pointer, Json{}) == 8 || holds_any(message, {"resources are insufficient"});
+    return lacks_machines || text_at(job, "/state") == "JOB_STATE_EXPIRED" ? Cause::no_capacity : Cause::none;
+}
+
+/// A state that this release does not know counts as running, so that a wait goes on. `is_capped` says that the job's
+/// timeout stands for its `max_cost`.
+inline Status status_of(const Json& job, bool is_capped) {
+    const std::string state = text_at(job, "/state");
+    const std::string message = text_at(job, "/error/message");
+    if (state == "JOB_STATE_SUCCEEDED") return {State::succeeded};
+    if (state == "JOB_STATE_CANCELLED" && reached_its_timeout(job)) {
+        return is_capped ? failed_by(Cause::time_limit, "it reached its cost cap, which was its time limit")
+                         : past_time_limit();
+    }
+    if (state == "JOB_STATE_CANCELLED") return {State::cancelled};
+    if (state == "JOB_STATE_FAILED" || state == "JOB_STATE_EXPIRED" || state == "JOB_STATE_PARTIALLY_SUCCEEDED") {
+        return failed_by(cause_of(job), message.empty() ? state : message);
+    }
+    if (state == "JOB_STATE_QUEUED") return {State::queued, "a job that stays queued may lack quota"};
+    if (state == "JOB_STATE_PENDING") return {State::queued, "its machines are being prepared"};
+    return {State::running, state == "JOB_STATE_RUNNING" ? "" : state};
+}
+
+/// A tuning job's trials, without each one's list of measurements.
+inline Json brief_trials(Json trials) {
+    for (Json& trial : trials) {
+        if (trial.is_object()) trial.erase("measurements");
+    }
+    return trials;
+}
+
+/// `workerpool1-0` is `worker-0`, as in a local run. Vertex AI's own lines come from `service`.
+inline std::string replica_of(const Json& entry) {
+    std::string task = text_at(entry, "/resource/labels/task_name");
+    for (int pool = 0; pool != 4; ++pool) {
+        const std::string name = "workerpool" + std::to_string(pool);
+        if (task.starts_with(name + '-')) task.replace(0, name.size(), role_names[pool]);
+    }
+    std::erase_if(task, [](char c) { return c == ']' || is_control(c); });
+    return task.empty() ? "service" : task;
+}
+
+/// A log entry as prefixed lines. A structured one without a message stays JSON.
+inline std::string lines_of(const Json& entry) {
+    std::string text = text_at(entry, "/textPayload");
+    if (const auto payload = entry.find("jsonPayload"); payload != entry.end()) {
+        const auto message = payload->find("message");
+        text = message != payload->end() && message->is_string() ? message->get<std::string>() : payload->dump();
+    }
+    if (text.ends_with('\n')) text.pop_back();
+    const std::string prefix = '[' + replica_of(entry) + "] ";
+    std::string lines;
+    for (const std::string_view line : split(text, '\n')) lines.append(prefix).append(line) += '\n';
+    return lines;
+}
+
+}  // namespace trainspec::detail::vertex
+
+namespace trainspec::detail::tune {
+
+/// Vertex AI gives a boolean back as text, and an integer as a double.
+inline Value read_value(const Parameter& parameter, const Json& given) {
+    for (const Value& value : parameter.values) {
+        if (value.json == given || given == value.word) return value;
+    }
+    return given.is_number() ? Value::of(given.get<double>())
+                             : Value{given, given.is_string() ? given.get<std::string>() : ""};
+}
+
+/// A trial that is being stopped is still under way, and ends as any other.
+inline Trial read_trial(const Json& json, const Study& study) {
+    Trial trial{parse_number<int>(text_at(json, "/id")).value_or(0), {}};
+    const Json given = json.value("parameters", Json::array());
+    for (const Parameter& parameter : study.parameters) {
+        const auto own = std::find_if(given.begin(), given.end(), [&parameter](const Json& one) {
+            return text_at(one, "/parameterId") == parameter.name;
+        });
+        trial.values.push_back(read_value(parameter, own != given.end() ? own->value("value", Json{}) : Json{}));
+    }
+    for (const Json& metric : json.value("/finalMeasurement/metrics"_json_pointer, Json::array())) {
+        // Google leaves a value of 0 out.
+        if (const Json value = metric.value("value", Json(0));
+            text_at(metric, "/metricId") == study.metric && value.is_number())
+            trial.metric = value.get<double>();
+    }
+    const std::string state = text_at(json, "/state");
+    trial.status = state == "SUCCEEDED"    ? Status{State::succeeded}
+                   : state == "INFEASIBLE" ? Status{State::failed, text_at(json, "/infeasibleReason")}
+                   : state == "REQUESTED"  ? Status{State::queued}
+                                           : Status{State::running};
+    return trial;
+}
+
+inline constexpr Tuner vertex_tuner{
+    .tuning_job = [](const Job& job,
+                     const Study& study) { return job.with(overlay(on::vertex, tuning_fields(study).dump())); },
+    .trials_of =
+        [](const Record& record, const Study& study) {
+            std::vector<Trial> trials;
+            for (const Json& json : record.details.value("trials", Json::array()))
+                trials.push_back(read_trial(json, study));
+            return trials;
+        },
+};
+
+}  // namespace trainspec::detail::tune
 
 namespace trainspec::detail::vertex {
 

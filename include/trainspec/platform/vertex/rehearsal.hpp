@@ -9,7 +9,7 @@
 
 #include <fmt/format.h>
 
-#include <trainspec/platform/rehearsal.hpp>
+#include <trainspec/engine/rehearsal.hpp>
 #include <trainspec/platform/vertex/render.hpp>
 
 // Plays Vertex AI's part: turns a request into containers, with only what Vertex AI itself would add.

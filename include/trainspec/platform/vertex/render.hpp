@@ -6,12 +6,11 @@
 #include <utility>
 #include <vector>
 
+#include <trainspec/cloud/google/study.hpp>
 #include <trainspec/detail/json.hpp>
 #include <trainspec/format/overlay.hpp>
 #include <trainspec/platform/vertex/entry.hpp>
-#include <trainspec/platform/vertex/processes.hpp>
 #include <trainspec/platform/vertex/rules.hpp>
-#include <trainspec/providers/google/fields.hpp>
 
 namespace trainspec::detail::vertex {
 

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <string_view>
+
+#include <trainspec/detail/constexpr_text.hpp>
 #include <trainspec/spec/findings.hpp>
+#include <trainspec/spec/placement.hpp>
 #include <trainspec/spec/plan.hpp>
 #include <trainspec/spec/rules/nearest.hpp>
 
@@ -86,6 +90,238 @@ constexpr void accelerator_has_a_future(const Plan& plan, const PlannedPool& poo
     if (!pool.at.placed || facts.date.size == 0) return;
     found.warning("accelerator-retiring", pool.role)
         << facts.accelerator << " will be retired on " << facts.date << "; its successor is " << facts.successor;
+}
+
+constexpr Cluster with_disk(const Plan& plan, const PlannedPool& pool, int size_gb, DiskType type) {
+    return replace_machine(plan.cluster, *pool.config, pool.config->boot_disk(size_gb, type));
+}
+
+constexpr void boot_disk_is_offered(const Plan& plan, const PlannedPool& pool, Findings& found) {
+    const MachineConfig& config = *pool.config;
+    const auto& [types, least_gb, most_gb, default_gb] = plan.offering.boot_disks;
+    if (!config.has_disk_ || types.bits == 0) return;
+    if (config.disk_gb_ < least_gb || config.disk_gb_ > most_gb) {
+        found.error("disk-size", pool.role)
+            << "a boot disk has from " << least_gb << " to " << most_gb << " GB, not " << config.disk_gb_;
+        const int nearest = config.disk_gb_ < least_gb ? least_gb : most_gb;
+        found.suggest(with_disk(plan, pool, nearest, config.disk_type_)) << "ask for " << nearest;
+        found.suggest(with_disk(plan, pool, default_gb, config.disk_type_)) << "ask for " << default_gb;
+    }
+    if (config.disk_type_ != DiskType::automatic && !types.has(config.disk_type_)) {
+        write_choices<DiskType>(found.error("disk-type", pool.role) << plan.offering.title << " boots from ", types)
+            << ", not " << config.disk_type_;
+        if (types.has(DiskType::pd_ssd))
+            found.suggest(with_disk(plan, pool, config.disk_gb_, DiskType::pd_ssd)) << "use pd-ssd";
+        found.suggest(with_disk(plan, pool, config.disk_gb_, DiskType::automatic)) << "leave the type out";
+    }
+}
+
+constexpr void boot_disk_suits_the_machine(const Plan& plan, const PlannedPool& pool, Findings& found) {
+    const DiskType type = pool.config->disk_type_;
+    if (!pool.at.placed || type == DiskType::automatic) return;
+    const SmallSet types = family_of(plan.offering, pool.at.type->name).disks;
+    if (types.has(type)) return;
+    write_choices<DiskType>(found.warning("disk-machine", pool.role) << "on " << plan.offering.families_source << " "
+                                                                     << pool.at.type->name << " boots from ",
+                            types)
+        << ", not " << type << ", and " << plan.offering.title << " may agree";
+    found.suggest(with_disk(plan, pool, pool.config->disk_gb_, DiskType::automatic)) << "leave the type out";
+}
+
+/// The GPUs have the memory that `gpus` or `gpu_memory` asks for. It returns false if it has said all about the
+/// machine.
+constexpr bool gpus_have_the_memory(const Plan& plan, const PlannedPool& pool, Findings& found) {
+    const MachineConfig& config = *pool.config;
+    if (config.gpu_memory_gb_ == 0 || (!pool.at.placed && config.name_.size != 0) ||
+        (!pool.at.placed && config.count_ <= 0))
+        return true;
+    const double offered = accelerator_memory_gb(plan.site, *pool.at.type, pool.at.accelerator);
+    const bool is_sane = config.gpu_memory_gb_ > 0 && config.gpu_memory_gb_ < 1e15 && pool.at.count != 0;
+    if (is_sane && pool.at.placed && (offered == 0 || offered >= config.gpu_memory_gb_)) return true;
+    if (!is_sane) {
+        found.error("gpu-memory", pool.role)
+            << "GPU memory is a number above 0 for a machine with GPUs, not " << Decimal{config.gpu_memory_gb_}
+            << " GB for " << pool.at.count << " GPUs";
+        found.suggest(replace_machine(plan.cluster, config, config.gpu_memory(0))) << "leave it out";
+        return false;
+    }
+
+    const MachineConfig any = config.gpu_memory(0);
+    if (config.name_.size != 0 || plan.offering.takes_any_machine) {
+        found.error("gpu-memory", pool.role)
+            << pool.at.accelerator << " has " << Decimal{offered} << " GB, not " << Decimal{config.gpu_memory_gb_};
+        found.suggest(replace_machine(plan.cluster, config, gpus({pool.at.count, config.gpu_memory_gb_})))
+            << "let the site choose, with gpus(...)";
+        found.suggest(replace_machine(plan.cluster, config, any)) << "leave the memory out";
+        return false;
+    }
+    // A model that nothing holds leads to the largest GPU.
+    const Cluster probe = Cluster{}.chief(any).capacity(plan.cluster.capacity_).model({.parameters = 1e14});
+    const Placement largest = MachineChoice{probe, any, plan.site, 1}.best();
+    if (!largest.placed) return true;
+    found.error("gpu-memory", pool.role) << "no machine of " << plan.offering.title << " has " << config.count_ << " "
+                                         << config.accelerator_ << " with " << Decimal{config.gpu_memory_gb_}
+                                         << " GB each";
+    found.suggest(replace_machine(plan.cluster, config, config.gpu_memory(largest.least_gpu_memory_gb)))
+        << "ask for " << Decimal{largest.least_gpu_memory_gb} << " GB, which " << largest.accelerator << " has";
+    return false;
+}
+
+constexpr void gpu_memory_is_known(const Plan& plan, const PlannedPool& pool, Findings& found) {
+    if (pool.config->gpu_memory_gb_ <= 0 || !pool.at.placed || pool.at.count == 0 ||
+        accelerator_memory_gb(plan.site, *pool.at.type, pool.at.accelerator) != 0) {
+        return;
+    }
+    found.warning("gpu-memory-unknown", pool.role)
+        << "the site does not know its GPUs, so the job may get one with less than "
+        << Decimal{pool.config->gpu_memory_gb_} << " GB; name their kind, or use a site that has the machines";
+}
+
+constexpr bool has_hardware(const catalog::Region& region, const Placement& at) {
+    if (!at.placed || at.accelerator == Accelerator::none) return true;
+    return (is_early_pod(at) ? region.pods : region.accelerators).has(at.accelerator);
+}
+
+/// Advises the region that has all the cluster's hardware and whose name, and so likely its place, is nearest.
+constexpr void suggest_region(const Plan& plan, Findings& found) {
+    if (!found.wants_fix()) return;
+    const std::string_view asked = plan.site.region_.view();
+    Name nearest;
+    int least = 0;
+    for (const catalog::Region& region : plan.offering.regions) {
+        bool suits = region.training == catalog::Training::listed;
+        for (const PlannedPool& pool : plan) suits = suits && has_hardware(region, pool.at);
+        if (!suits) continue;
+        const int distance = edit_distance(asked, region.name.view()) + (asked[0] == region.name.text[0] ? 0 : 3);
+        if (nearest.size == 0 || distance < least) {
+            nearest = region.name;
+            least = distance;
+        }
+    }
+    if (nearest.size != 0) {
+        found.otherwise(plan.cluster) << "the nearest region that suits the cluster is " << nearest;
+    } else {
+        found.otherwise(plan.cluster) << "no region has all this hardware, so use one kind of accelerator";
+    }
+}
+
+constexpr void region_has_the_hardware(const Plan& plan, Findings& found) {
+    if (plan.site.region_.size == 0 || plan.offering.regions.size == 0) return;
+    const catalog::Region& region = region_of(plan.site);
+    if (region.name.size == 0) {
+        found.error("region-unknown") << plan.offering.title << " trains in no region "
+                                      << Given{plan.site.region_.view()};
+        suggest_region(plan, found);
+        return;
+    }
+    for (const PlannedPool& pool : plan) {
+        if (has_hardware(region, pool.at) || plan.offering.regions_are_advice) continue;
+        const SmallSet current{region.accelerators.bits & ~plan.offering.retired.bits};
+        const Writer out = found.error("region-hardware", pool.role);
+        out << region.name << " has no " << (is_early_pod(pool.at) ? "pod of " : "") << pool.at.accelerator;
+        write_choices<Accelerator>(out << (current.bits == 0 ? ", nor any other accelerator" : ", only "), current);
+        suggest_region(plan, found);
+    }
+}
+
+constexpr void region_lists_the_hardware(const Plan& plan, const PlannedPool& pool, Findings& found) {
+    const catalog::Region& region = region_of(plan.site);
+    if (!plan.offering.regions_are_advice || region.name.size == 0 || has_hardware(region, pool.at)) return;
+    found.warning("region-listing", pool.role)
+        << "the catalog knows of no " << pool.at.accelerator << " in " << region.name;
+    suggest_region(plan, found);
+}
+
+constexpr void region_lists_training(const Plan& plan, Findings& found) {
+    const catalog::Region& region = region_of(plan.site);
+    if (region.training == catalog::Training::listed) return;
+    found.warning("region-training") << plan.offering.title << " lists GPUs in " << region.name
+                                     << " but not custom training";
+}
+
+constexpr void gpus_share_a_zone(const Plan& plan, Findings& found) {
+    Accelerator first = Accelerator::none;
+    for (const PlannedPool& pool : plan) {
+        const Accelerator gpu = pool.at.accelerator;
+        if (!plan.offering.needs_one_zone || !pool.at.placed || !catalog::is_gpu(gpu) || gpu == first) continue;
+        if (first != Accelerator::none) {
+            found.warning("region-zone", pool.role)
+                << "one zone must have both " << first << " and " << gpu << ", and the catalog knows only regions";
+            return;
+        }
+        first = gpu;
+    }
+}
+
+constexpr void suggest_capacity(const Plan& plan, Findings& found) {
+    found.suggest(plan.cluster.capacity(Capacity::on_demand)) << "use on_demand";
+    found.suggest(plan.cluster.capacity(Capacity::reserved)) << "use reserved";
+}
+
+constexpr void site_has_the_capacity(const Plan& plan, Findings& found) {
+    if (plan.offering.capacities.has(plan.cluster.capacity_)) return;
+    write_choices<Capacity>(found.error("capacity-offered") << plan.offering.title << " has ", plan.offering.capacities)
+        << " capacity, not " << plan.cluster.capacity_;
+    suggest_capacity(plan, found);
+}
+
+/// One change of capacity mends every pool, so only the first pool at fault is reported.
+constexpr void capacity_suits_the_hardware(const Plan& plan, Findings& found) {
+    const Capacity asked = plan.cluster.capacity_;
+    const SmallSet flexible = plan.offering.flex_start;
+    if (flexible.bits == 0 && plan.offering.reservation_only.bits == 0) return;
+    const Placement& first = plan.pools[0].at;
+    for (const PlannedPool& pool : plan) {
+        const Placement& at = pool.at;
+        if (!at.placed) continue;
+        if (plan.offering.reservation_only.has(at.accelerator) && asked != Capacity::reserved) {
+            found.error("capacity-reservation", pool.role)
+                << at.accelerator << " comes only from a shared reservation, not " << asked;
+        } else if (asked == Capacity::spot && at.slice->hosts > 1) {
+            found.error("spot-tpu-pod", pool.role)
+                << "spot capacity has TPU slices of 1 host, and " << at.slice->name << " has " << at.slice->hosts;
+        } else if (asked == Capacity::flex_start && first.placed && flexible.has(first.accelerator)) {
+            if (at.type->name == first.type->name && at.count == first.count && at.accelerator == first.accelerator) {
+                continue;
+            }
+            found.error("flex-start-pools", pool.role)
+                << "flex_start needs the same machine in every role, and the " << plan.pools[0].role << " has "
+                << first.type->name << " but the " << pool.role << " " << at.type->name;
+            if (pool.role != Role::reduction_server) {
+                found.suggest(plan.cluster.with(pool.role, pool.replicas, *plan.pools[0].config))
+                    << "use " << first.type->name << " for both";
+            }
+        } else if (asked == Capacity::flex_start && !flexible.has(at.accelerator)) {
+            const Writer out = found.error("flex-start-hardware", pool.role) << "flex_start has machines with ";
+            write_choices<Accelerator>(out, flexible)
+                << ", not with " << (at.count == 0 ? "no GPU" : to_string(at.accelerator));
+        } else {
+            continue;
+        }
+        suggest_capacity(plan, found);
+        return;
+    }
+}
+
+constexpr void capacity_suits_the_family(const Plan& plan, const PlannedPool& pool, Findings& found) {
+    if (!pool.at.placed) return;
+    const SmallSet allowed = family_of(plan.offering, pool.at.type->name).capacities;
+    if (allowed.has(plan.cluster.capacity_)) return;
+    const Writer out = found.warning("capacity-machine", pool.role)
+                       << "on " << plan.offering.families_source << " " << pool.at.type->name << " needs ";
+    write_choices<Capacity>(out, allowed)
+        << " capacity, not " << plan.cluster.capacity_ << ", and " << plan.offering.title << " may agree";
+}
+
+constexpr void machines_come_in_racks(const Plan& plan, Findings& found) {
+    const int rack = plan.offering.rack_size;
+    long long nodes = 0;
+    for (const PlannedPool& pool : plan) {
+        nodes += pool.at.placed && pool.at.accelerator == plan.offering.racked ? pool.replicas : 0;
+    }
+    if (nodes % rack == 0) return;
+    found.warning("capacity-rack") << plan.offering.racked << " machines may come only in multiples of " << rack
+                                   << ", and the cluster has " << nodes;
 }
 
 }  // namespace trainspec::detail::rules

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <cstddef>
 #include <string_view>
 
-#include <trainspec/detail/characters.hpp>
-#include <trainspec/spec/refuse.hpp>
+#include <trainspec/detail/constexpr_text.hpp>
+#include <trainspec/spec/message.hpp>
+#include <trainspec/spec/schemes.hpp>
 
 // What every platform demands of names, labels and variables. Each platform's own rules may demand more.
+
 namespace trainspec::detail::rules {
 
 /// True if every character is a letter, a digit or one of `others`.
@@ -117,4 +120,163 @@ constexpr void tensorflow_version(std::string_view text) {
     }
 }
 
+// Image references, by the grammar of the Open Container Initiative's distribution specification.
+
+struct ImageParts {
+    std::string_view host;
+    std::string_view path;
+    std::string_view tag;     ///< With its colon.
+    std::string_view digest;  ///< With its at sign.
+};
+
+constexpr ImageParts split_image(std::string_view text) {
+    ImageParts parts;
+    if (const std::size_t at = text.find('@'); at != std::string_view::npos) parts.digest = text.substr(at);
+    text.remove_suffix(parts.digest.size());
+    if (const std::size_t colon = text.find(':', text.rfind('/') + 1); colon != std::string_view::npos) {
+        parts.tag = text.substr(colon);
+    }
+    text.remove_suffix(parts.tag.size());
+    const std::size_t slash = text.find('/');
+    const std::string_view first = text.substr(0, slash);
+    const bool is_host =
+        first.find('.') != std::string_view::npos || first.find(':') != std::string_view::npos || first == "localhost";
+    if (slash != std::string_view::npos && is_host) parts.host = first;
+    parts.path = text.substr(parts.host.empty() ? 0 : slash + 1);
+    return parts;
+}
+
+/// Runs of lower-case letters and digits, joined by one of `/`, `.`, `_`, `__` or any number of dashes.
+constexpr bool is_repository(std::string_view path) {
+    std::size_t at = 0;
+    while (true) {
+        const std::size_t start = at;
+        while (at != path.size() && (is_lower(path[at]) || is_digit(path[at]))) ++at;
+        if (at == start) return false;
+        if (at == path.size()) return true;
+        const char joint = path[at++];
+        if (joint != '/' && joint != '.' && joint != '_' && joint != '-') return false;
+        if (joint == '_' && at != path.size() && path[at] == '_') ++at;
+        while (joint == '-' && at != path.size() && path[at] == '-') ++at;
+    }
+}
+
+constexpr bool is_registry(std::string_view host) {
+    const std::size_t colon = host.find(':');
+    if (colon != std::string_view::npos && (colon + 1 == host.size() || !is_number(host.substr(colon + 1)))) {
+        return false;
+    }
+    return has_sound_labels(host.substr(0, colon)) && is_word(host.substr(0, colon), ".-");
+}
+
+constexpr bool is_digest(std::string_view digest) {
+    const bool sized =
+        digest.starts_with("@sha256:") ? digest.size() == 72 : digest.starts_with("@sha512:") && digest.size() == 136;
+    for (std::size_t i = 8; sized && i != digest.size(); ++i) {
+        if (!is_digit(digest[i]) && (digest[i] < 'a' || digest[i] > 'f')) return false;
+    }
+    return sized;
+}
+
+constexpr void image_reference(std::string_view text) {
+    const ImageParts parts = split_image(text);
+    if (parts.host.ends_with(':')) refuse("[image] an image is HOST/PATH:TAG, not a URL; drop the scheme", text);
+    if (!parts.host.empty() && !is_registry(parts.host)) {
+        refuse("[image] the registry is a host name with an optional port; write it like example.com:5000", text);
+    }
+    if (!is_repository(parts.path) || parts.host.size() + parts.path.size() > 254) {
+        refuse("[image] the repository is lower-case words joined by / . _ or -; write it like team/trainer", text);
+    }
+    if (!parts.tag.empty() && (parts.tag.size() < 2 || parts.tag.size() > 129 || parts.tag[1] == '.' ||
+                               parts.tag[1] == '-' || !is_word(parts.tag.substr(1), "_.-"))) {
+        refuse("[image] a tag has 1 to 128 letters, digits and _ . - and no leading . or -; write it like v1.2", text);
+    }
+    if (!parts.digest.empty() && !is_digest(parts.digest)) {
+        refuse("[image] a digest is @sha256: and 64 lower-case hexadecimal digits; copy it whole", text);
+    }
+}
+
+constexpr void image_repository(std::string_view text) {
+    image_reference(text);
+    if (const ImageParts parts = split_image(text); !parts.tag.empty() || !parts.digest.empty()) {
+        refuse("[image] a built image is tagged by its content; drop the tag from the repository", text);
+    }
+}
+
+// The forms of folders, regions and file servers.
+
+/// True if `text` is `pattern` with one path segment in place of each `*`.
+constexpr bool has_form(std::string_view text, std::string_view pattern) {
+    for (const char wanted : pattern) {
+        const std::string_view part = text.substr(0, wanted == '*' ? text.find('/') : 1);
+        if (part.empty() || (wanted == '*' ? !is_word(part, "_-.:") : part[0] != wanted)) return false;
+        text.remove_prefix(part.size());
+    }
+    return text.empty();
+}
+
+/// A path, or a URI of the form `SCHEME://bucket/folder`.
+constexpr void folder(std::string_view text) {
+    file_path(text);
+    const std::string_view scheme = text.substr(0, text.find(':'));
+    if (scheme.size() == text.size() || scheme.empty() || !is_word(scheme, "+")) return;
+    const std::string_view rest = text.substr(scheme.size());
+    if (!rest.starts_with("://") || !is_lower_word(scheme, "+")) {
+        refuse("[uri] a URI has a lower-case scheme and two slashes; write it like SCHEME://bucket/folder", text);
+    }
+    for (const UriScheme* known : listed_uri_schemes) {
+        if (known->name == scheme) known->check_bucket(rest.substr(3, rest.find('/', 3) - 3), text);
+    }
+}
+
+constexpr void region(std::string_view text) {
+    if (text.empty() || text.size() > 63 || !is_lower(text[0]) || !is_lower_word(text, "-")) {
+        refuse("[region-name] a region has lower-case letters, digits and -; write it like us-central1", text);
+    }
+}
+
+constexpr void nfs_server(std::string_view text) {
+    if (text.empty() || !is_word(text, "_-.:")) refuse("[nfs] a server is an address; write it like 10.0.0.2", text);
+}
+
+constexpr void nfs_export(std::string_view text) {
+    if (!text.starts_with('/') || has_control(text)) {
+        refuse("[nfs] an exported path is absolute; start it with /", text);
+    }
+}
+
 }  // namespace trainspec::detail::rules
+
+namespace trainspec::detail {
+
+inline constexpr SecretScheme secret_in_variable{"env", "a variable"};
+inline constexpr SecretScheme secret_in_file{"file", "a file"};
+
+struct SecretPlace {
+    const SecretScheme* scheme = &no_row<SecretScheme>;  ///< It has no name if the reference is invalid.
+    std::string_view name = {};                          ///< The reference without its prefix.
+
+    [[nodiscard]] constexpr bool is_in(const SecretScheme& other) const { return scheme->name == other.name; }
+};
+
+constexpr SecretPlace place_of_secret(std::string_view reference) {
+    const std::string_view name = reference.substr(reference.find(':') + 1);
+    if (reference.starts_with("env:") && !name.empty() && rules::is_word(name, "_")) return {&secret_in_variable, name};
+    if (reference.starts_with("file:") && !name.empty() && !rules::has_control(name)) return {&secret_in_file, name};
+    for (const SecretScheme* scheme : listed_secret_schemes) {
+        if (scheme->recognises(reference)) return {scheme, name};
+    }
+    return {};
+}
+
+namespace rules {
+
+// The text is left out of the complaint: it may be the secret itself.
+constexpr void secret_reference(std::string_view text) {
+    if (place_of_secret(text).scheme->name.empty()) {
+        refuse("[secret] a secret is given by reference; write env:NAME, file:PATH or its full name in a secret store");
+    }
+}
+
+}  // namespace rules
+}  // namespace trainspec::detail

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string_view>
 
-#include <trainspec/detail/edit_distance.hpp>
+#include <trainspec/detail/constexpr_text.hpp>
 #include <trainspec/spec/findings.hpp>
 #include <trainspec/spec/plan.hpp>
 

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <climits>
+#include <string_view>
+
 #include <trainspec/spec/findings.hpp>
+#include <trainspec/spec/placement.hpp>
 #include <trainspec/spec/plan.hpp>
 
 namespace trainspec::detail::rules {
@@ -78,6 +82,254 @@ constexpr void reduction_servers_serve_gpus(const Plan& plan, Findings& found) {
     found.warning("reduction-idle", Role::reduction_server)
         << "reduction servers serve only NCCL, and the chief and workers have no GPU";
     found.suggest(without(plan.cluster, Role::reduction_server)) << "drop the reduction servers";
+}
+
+constexpr void strategy_suits_the_shape(const Plan& plan, Findings& found) {
+    const Strategy asked = plan.cluster.strategy_;
+    if (asked == Strategy::automatic || asked == Strategy::none || asked == plan.strategy) return;
+    const int workers = plan.count(Role::worker);
+    const int servers = plan.count(Role::parameter_server);
+
+    if (plan.has_tpu) {
+        found.error("strategy-tpu") << "a TPU slice needs the strategy tpu, not " << asked;
+    } else if (asked == Strategy::tpu) {
+        found.error("strategy-tpu") << "the strategy tpu needs a TPU slice, and the cluster has none";
+    } else if (servers > 0) {
+        found.error("strategy-servers") << asked << " takes 0 parameter servers, not " << servers;
+    } else if (asked == Strategy::parameter_server) {
+        found.error("strategy-servers") << asked << " needs at least 1 parameter server, not 0";
+    } else if (asked == Strategy::multi_worker_mirrored) {
+        found.error("strategy-workers") << asked << " needs at least 1 worker beside the chief, not 0";
+    } else if (workers > 0) {
+        found.error("strategy-one-machine")
+            << asked << " trains on the chief alone and takes 0 workers, not " << workers;
+    } else {
+        return;
+    }
+    found.suggest(plan.cluster.strategy(plan.strategy)) << "use " << plan.strategy;
+}
+
+constexpr void strategy_uses_every_gpu(const Plan& plan, Findings& found) {
+    if (plan.cluster.strategy_ != Strategy::one_device || plan.strategy != Strategy::mirrored) return;
+    found.warning("strategy-idle-gpus") << "one_device uses 1 of the " << plan.devices << " GPUs";
+    found.suggest(plan.cluster.strategy(Strategy::mirrored)) << "use mirrored";
+}
+
+// The limits that a team sets on a site.
+
+/// Suggests enough fewer workers to save `excess`, and then fewer still, since a batch may not divide by the first.
+constexpr void suggest_fewer_workers(const Plan& plan, double excess, double saved_by_one, Findings& found) {
+    const int workers = plan.count(Role::worker);
+    if (!(saved_by_one > 0) || excess / saved_by_one > workers) return;
+    const int most = static_cast<int>(workers - excess / saved_by_one + 1e-9);
+    for (int count = most; count >= 0 && count > most - 8; --count) {
+        found.suggest(with_replicas(plan.cluster, Role::worker, count))
+            << "ask for " << count << (count == 1 ? " worker" : " workers");
+    }
+}
+
+constexpr void accelerators_stay_within_quota(const Plan& plan, Findings& found) {
+    SmallSet unchecked = plan.site.quotas_;
+    for (int i = 0; unchecked.bits != 0 && i != plan.pool_count; ++i) {
+        const Accelerator accelerator = plan.pools[i].at.accelerator;
+        if (!unchecked.has(accelerator)) continue;
+        unchecked.bits &= ~set_of(accelerator).bits;
+
+        long long total = 0;
+        int per_worker = 0;
+        for (const PlannedPool& pool : plan) {
+            if (!pool.at.placed || pool.at.accelerator != accelerator || pool.replicas > most_replicas) continue;
+            total += static_cast<long long>(pool.replicas) * pool.at.count;
+            if (pool.role == Role::worker) per_worker = pool.at.count;
+        }
+        const int limit = plan.site.limits_[static_cast<int>(accelerator)];
+        if (total <= limit) continue;
+        found.error("quota", plan.pools[i].role) << "the quota is " << limit << " " << accelerator << ", not " << total;
+        suggest_fewer_workers(plan, static_cast<double>(total - limit), per_worker, found);
+        found.otherwise(plan.cluster) << "use fewer, or have the quota raised to " << total;
+    }
+}
+
+constexpr void cost_stays_within_budget(const Plan& plan, Findings& found) {
+    if (!plan.site.has_budget_) return;
+    const Cost cost = estimate(plan);
+    const double budget = plan.site.budget_;
+    if (cost.usd_per_hour > budget) {
+        // Rounded up, so that the estimate never reads as equal to the budget and the advised budget is enough.
+        const double cents = cost.usd_per_hour * 100;
+        const Decimal needed{cents < 1e17 ? static_cast<double>(static_cast<long long>(cents) + 1) / 100
+                                          : cost.usd_per_hour};
+        found.error("budget") << "the budget is " << Decimal{budget} << " USD an hour, and the on-demand estimate is "
+                              << (cost.known() ? "" : "at least ") << needed;
+        for (const PlannedPool& pool : plan) {
+            if (pool.role != Role::worker) continue;
+            Cost of_workers;
+            charge_pool(of_workers, plan.site, pool);
+            suggest_fewer_workers(plan, cost.usd_per_hour - budget, of_workers.usd_per_hour / pool.replicas, found);
+        }
+        found.otherwise(plan.cluster) << "use smaller machines, or have the budget raised to " << needed;
+    } else if (!cost.known()) {
+        found.error("budget-unknown-price")
+            << "the budget is " << Decimal{budget} << " USD an hour, and " << cost.unpriced << " has no known price";
+        found.otherwise(plan.cluster) << "give it one with .add_prices(table)";
+    }
+}
+
+constexpr void budget_rests_on_list_prices(const Plan& plan, Findings& found) {
+    if (!plan.site.has_budget_ || !plan.is_complete || plan.offering.prices.size == 0) return;
+    const Name region{plan.site.region_.chars, plan.site.region_.size};
+    const bool elsewhere = region.size != 0 && region != plan.offering.price_region;
+    const bool inferred = estimate(plan).inferred;
+    if (!elsewhere && !inferred && plan.cluster.capacity_ == Capacity::on_demand) return;
+    found.warning("budget-estimate") << "the budget was held against on-demand prices for "
+                                     << plan.offering.price_region << " of " << plan.offering.price_date
+                                     << (inferred ? ", some of them inferred" : "") << ", so the bill may differ";
+}
+
+constexpr void report_shortage(const Plan& plan, const PlannedPool& pool, std::string_view place, long long supply,
+                               long long wanted, Findings& found) {
+    found.error("machine-supply", pool.role)
+        << Given{place} << " has room for " << supply << (supply == 1 ? " such replica, not " : " such replicas, not ")
+        << wanted;
+    suggest_fewer_workers(plan, static_cast<double>(wanted - supply), 1, found);
+    found.otherwise(plan.cluster) << "use fewer replicas, or ask less for each";
+}
+
+/// Roles that differ still cannot share a node of a partition.
+constexpr bool partition_holds_all_roles(const Plan& plan, const PlannedPool& pool, std::string_view partition,
+                                         Findings& found) {
+    long long nodes = 0;
+    for_each_added_machine(plan.site, [&](const MachineType& type) {
+        if (type.partition == partition) nodes += machines_of(type);
+    });
+    long long wanted = 0;
+    for (const PlannedPool& other : plan)
+        wanted += choose_machine(plan, other).partition == partition ? other.replicas : 0;
+    if (wanted > nodes) report_shortage(plan, pool, partition, nodes, wanted, found);
+    return wanted <= nodes;
+}
+
+/// A cloud's catalog gives no counts, so only added machines can run out.
+constexpr void site_has_enough_machines(const Plan& plan, Findings& found) {
+    if (plan.site.added_count_ == 0) return;
+    for (const PlannedPool& pool : plan) {
+        const MachineType& chosen = choose_machine(plan, pool);
+        if (pool.repeats || (chosen.count == 0 && chosen.most_in_job == 0)) continue;
+        const std::string_view partition = chosen.partition;
+        const long long supply = supply_of(plan.site, chosen, demand_of(*pool.config, pool.at));
+        if (const long long wanted = replicas_like(plan, pool); wanted > supply) {
+            const std::string_view kind = pool.config->name_.size != 0 ? chosen.name.view() : "the site";
+            return report_shortage(plan, pool, partition.empty() ? kind : partition, supply, wanted, found);
+        }
+        if (!partition.empty() && !partition_holds_all_roles(plan, pool, partition, found)) return;
+    }
+}
+
+constexpr bool covers(const Mesh& mesh, long long devices) {
+    if (mesh.data < 1 || mesh.tensor < 1 || mesh.pipeline < 1) return false;
+    // Dividing cannot overflow, as the product of three axes could.
+    return devices % mesh.data == 0 && devices / mesh.data == static_cast<long long>(mesh.tensor) * mesh.pipeline;
+}
+
+constexpr Writer write_mesh(Writer out, const Mesh& mesh) {
+    return out << "data " << mesh.data << " x tensor " << mesh.tensor << " x pipeline " << mesh.pipeline;
+}
+
+/// Suggests the mesh with these model axes, if they leave a whole data axis.
+constexpr void suggest_mesh(const Plan& plan, int tensor, int pipeline, Findings& found) {
+    const long long model = static_cast<long long>(tensor) * pipeline;
+    if (tensor < 1 || pipeline < 1 || plan.devices % model != 0 || plan.devices / model > INT_MAX) return;
+    const Mesh mesh{static_cast<int>(plan.devices / model), tensor, pipeline};
+    write_mesh(found.suggest(plan.cluster.mesh(mesh)) << "use ", mesh);
+}
+
+constexpr void mesh_covers_the_devices(const Plan& plan, Findings& found) {
+    const Mesh& mesh = plan.cluster.mesh_;
+    if (!plan.cluster.has_mesh_ || plan.has_unknown_machine || covers(mesh, plan.devices)) return;
+    write_mesh(found.error("mesh-devices")
+                   << "the axes must multiply to the number of devices, " << plan.devices << ", and ",
+               mesh)
+        << " does not";
+    suggest_mesh(plan, mesh.tensor, mesh.pipeline, found);
+    if (const long long rest = static_cast<long long>(mesh.data) * mesh.pipeline;
+        rest > 0 && plan.devices / rest <= INT_MAX) {
+        if (plan.devices % rest == 0) suggest_mesh(plan, static_cast<int>(plan.devices / rest), mesh.pipeline, found);
+    }
+    suggest_mesh(plan, mesh.tensor, 1, found);
+    suggest_mesh(plan, 1, 1, found);
+    if (plan.devices > INT_MAX) found.otherwise(plan.cluster) << "use fewer devices";
+}
+
+constexpr void batch_divides_evenly(const Plan& plan, Findings& found) {
+    const Cluster& cluster = plan.cluster;
+    if (!cluster.has_batch_ || (cluster.has_mesh_ && !plan.has_unknown_machine && !covers(cluster.mesh_, plan.devices)))
+        return;
+    const long long unmeshed = plan.has_unknown_machine ? 1 : plan.devices;
+    const long long ways = cluster.has_mesh_ && cluster.mesh_.data > 0 ? cluster.mesh_.data : unmeshed;
+    if (cluster.batch_ > 0 && cluster.batch_ % ways == 0) return;
+    found.error("global-batch") << "the global batch is split " << ways << " ways, so it is a positive multiple of "
+                                << ways << ", not " << cluster.batch_;
+    long long nearest = cluster.batch_ < ways ? ways : (cluster.batch_ + ways / 2) / ways * ways;
+    if (nearest > INT_MAX) nearest -= ways;
+    if (nearest > 0) {
+        found.suggest(cluster.global_batch(static_cast<int>(nearest))) << "ask for " << nearest;
+    } else {
+        found.otherwise(cluster) << "use fewer devices";
+    }
+}
+
+// Warnings for shapes that start, but train far more slowly than their hardware could.
+
+/// True if the chief and the workers train in step, each on its own GPUs.
+constexpr bool has_gpu_ranks(const Plan& plan) {
+    return plan.is_complete && plan.count(Role::worker) > 0 && plan.count(Role::parameter_server) == 0 &&
+           catalog::is_gpu(plan.pools[1].at.accelerator);
+}
+
+constexpr void ranks_have_one_kind_of_gpu(const Plan& plan, Findings& found) {
+    if (!has_gpu_ranks(plan)) return;
+    const PlannedPool& chief = plan.pools[0];
+    const PlannedPool& workers = plan.pools[1];
+    if (!catalog::is_gpu(chief.at.accelerator) || chief.at.accelerator == workers.at.accelerator ||
+        chief.at.accelerator == Accelerator::gpu || workers.at.accelerator == Accelerator::gpu) {
+        return;
+    }
+    found.warning("mixed-gpus") << "the chief has " << chief.at.accelerator << " and the workers "
+                                << workers.at.accelerator << ", so every step waits for the slower kind";
+    found.suggest(plan.cluster.chief(*workers.config)) << "give the chief the same machine as the workers";
+}
+
+constexpr void tensor_axis_stays_in_a_node(const Plan& plan, Findings& found) {
+    const Mesh& mesh = plan.cluster.mesh_;
+    if (!plan.cluster.has_mesh_ || !has_gpu_ranks(plan) || !covers(mesh, plan.devices)) return;
+    const Placement& at = plan.pools[1].at;
+    // NVLink joins all the nodes of a GB200 rack.
+    if ((at.count % mesh.tensor == 0 && plan.pools[0].at.count % mesh.tensor == 0) ||
+        at.accelerator == Accelerator::gb200)
+        return;
+    found.warning("mesh-tensor-nodes") << "a tensor axis of " << mesh.tensor << " crosses nodes that have " << at.count
+                                       << " GPUs each, so every layer waits for the network";
+    int within = at.count;
+    while (mesh.tensor % within != 0 || at.count % within != 0 || plan.pools[0].at.count % within != 0) --within;
+    suggest_mesh(plan, within, mesh.pipeline * (mesh.tensor / within), found);
+}
+
+/// The GPUs that spend most of their time waiting if their nodes exchange gradients over plain TCP.
+inline constexpr SmallSet fastest_gpus =
+    set_of(Accelerator::h100, Accelerator::h100_mega, Accelerator::h200, Accelerator::b200, Accelerator::b300,
+           Accelerator::gb200, Accelerator::gh200, Accelerator::mi300x);
+
+constexpr bool lacks_a_fast_network(const Plan& plan) {
+    return has_gpu_ranks(plan) && fastest_gpus.has(plan.pools[1].at.accelerator) && !plan.cluster.has_fast_network_ &&
+           plan.count(Role::reduction_server) == 0;
+}
+
+constexpr void fast_gpus_have_a_fast_network(const Plan& plan, Findings& found) {
+    if (plan.offering.fast_network.size == 0 || !lacks_a_fast_network(plan)) return;
+    found.warning("slow-network") << 1 + plan.count(Role::worker) << " nodes of " << plan.pools[1].at.accelerator
+                                  << " would exchange gradients over plain TCP";
+    found.suggest(plan.cluster.fast_network())
+        << plan.offering.fast_network << ", and then say so with .fast_network() or --fast-network";
 }
 
 }  // namespace trainspec::detail::rules

@@ -11,9 +11,9 @@
 
 #include <fmt/format.h>
 
+#include <trainspec/detail/digests.hpp>
 #include <trainspec/detail/monitor.hpp>
-#include <trainspec/detail/sha256.hpp>
-#include <trainspec/workspace/tree.hpp>
+#include <trainspec/workspace/outgoing.hpp>
 
 // Hashes a build context and writes it out, in constant memory. The same members always give the same bytes.
 

@@ -1,19 +1,53 @@
 #pragma once
 
+#include <elf.h>
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include <trainspec/detail/files.hpp>
 #include <trainspec/detail/tool.hpp>
+#include <trainspec/spec/catalog.hpp>
 #include <trainspec/spec/problems.hpp>
 #include <trainspec/workspace/image/base.hpp>
-#include <trainspec/workspace/image/elf.hpp>
-#include <trainspec/workspace/image/library_kinds.hpp>
-
-// Finds the shared libraries of a program on this machine, by asking its loader.
 
 namespace trainspec::detail::images {
+
+struct Binary {
+    std::optional<Architecture> architecture;  ///< Nothing for one that no job runs on.
+    bool needs_loader = false;                 ///< It is a dynamically linked program.
+};
+
+/// Nothing for a file that is no compiled program, such as a script.
+inline std::optional<Binary> read_binary(const fs::path& path) {
+    const Descriptor file = open_file(path, O_RDONLY);
+    const auto read = [&file](auto& header, Elf64_Off at) {
+        return ::pread(file.get(), &header, sizeof header, static_cast<off_t>(at)) == sizeof header;
+    };
+    Elf64_Ehdr header{};
+    const bool is_whole = read(header, 0);
+    const std::string_view magic{reinterpret_cast<const char*>(header.e_ident), SELFMAG};
+    if (magic.starts_with("MZ") || magic == "\xcf\xfa\xed\xfe" || magic == "\xca\xfe\xba\xbe")
+        return Binary{};  // Windows, macOS
+    if (magic != ELFMAG) return std::nullopt;
+
+    Binary binary;
+    if (!is_whole || header.e_ident[EI_CLASS] != ELFCLASS64) return binary;
+    if (header.e_machine == EM_X86_64) binary.architecture = Architecture::x86_64;
+    if (header.e_machine == EM_AARCH64) binary.architecture = Architecture::arm64;
+    Elf64_Phdr segment{};
+    for (Elf64_Off i = 0; i != header.e_phnum && read(segment, header.e_phoff + i * header.e_phentsize); ++i) {
+        binary.needs_loader = binary.needs_loader || segment.p_type == PT_INTERP;
+    }
+    return binary;
+}
+
+// Finds the shared libraries of a program on this machine, by asking its loader.
 
 /// Each file, by the name that programs ask for.
 using Libraries = std::map<std::string, fs::path>;

@@ -7,7 +7,7 @@
 #include <system_error>
 #include <vector>
 
-#include <trainspec/detail/split.hpp>
+#include <trainspec/detail/text.hpp>
 #include <trainspec/spec/command_kinds.hpp>
 #include <trainspec/spec/settings.hpp>
 

@@ -7,7 +7,6 @@
 
 #include <trainspec/spec/job_rules.hpp>
 #include <trainspec/workspace/image/base.hpp>
-#include <trainspec/workspace/image/library_kinds.hpp>
 #include <trainspec/workspace/image/program.hpp>
 
 // What can be told of an image without reading a file.

@@ -4,10 +4,10 @@
 #include <string>
 #include <string_view>
 
+#include <trainspec/cloud/nimbus/cloud.hpp>
 #include <trainspec/detail/tool.hpp>
-#include <trainspec/platform/backend.hpp>
+#include <trainspec/engine/backend.hpp>
 #include <trainspec/platform/nimbus/render.hpp>
-#include <trainspec/providers/nimbus/cloud.hpp>
 
 namespace trainspec::detail::nimbus {
 

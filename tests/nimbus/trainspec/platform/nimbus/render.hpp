@@ -1,8 +1,8 @@
 #pragma once
 
+#include <trainspec/cloud/nimbus/options.hpp>
+#include <trainspec/cloud/nimbus/sites.hpp>
 #include <trainspec/detail/json.hpp>
-#include <trainspec/providers/nimbus/options.hpp>
-#include <trainspec/providers/nimbus/sites.hpp>
 #include <trainspec/spec/job_rules.hpp>
 #include <trainspec/workspace/image/rules.hpp>
 

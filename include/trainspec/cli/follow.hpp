@@ -1,0 +1,287 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <set>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <trainspec/cli/job_text.hpp>
+#include <trainspec/cli/terminal.hpp>
+#include <trainspec/cli/verb.hpp>
+#include <trainspec/engine/metric_feed.hpp>
+#include <trainspec/engine/sweeper.hpp>
+#include <trainspec/task/processes.hpp>
+
+namespace trainspec::detail::cli {
+
+/// What a person wants to know beyond the state. The log is read only for a failed job, since it may be far away.
+inline std::string status_details(const StoredJob& job, const Monitor& monitor) {
+    const Record& record = job.record;
+    std::string text = "  " + facts_of(record) + '\n';
+    const auto add = [&text](std::string_view label, const std::string& value) {
+        if (!value.empty()) text += fmt::format("  {:9} {}\n", label, printable(value));
+    };
+    add("submitted", record.created.substr(0, 19) + 'Z');
+    add("command", fmt::format("{}", fmt::join(settings_of(job_in(record)).argv(), " ")));
+    add("image", text_at(record.details, "/image"));
+    add("output",
+        record.details.value("model_uri", record.details.value("output_dir", record.job.value("output_dir", ""))));
+    add("page", text_at(record.details, "/console_url"));
+    add("repeats", text_at(record.origin, "/repeats/id"));
+
+    Curves curves;
+    MetricFeed feed{job.records, curves.sink()};
+    feed.read_files(record, monitor);
+    // A failure's message starts with the name of the replica that failed first, where the platform tells that.
+    const std::string first = record.status.message.substr(0, record.status.message.find(' '));
+    LastLines own{10};
+    LastLines all{10};
+    if (record.status.state == State::failed) {
+        const LogSink sinks[] = {own.sink(first), all.sink()};
+        LogSink both = [&sinks](std::string_view lines) { sinks[0](lines), sinks[1](lines); };
+        both.set_time = [&sinks](Time time) { sinks[0].set_time(time), sinks[1].set_time(time); };
+        job.driver.read_logs(record, feed.log_sink(both), monitor);
+    }
+    for (const auto& [name, curve] : curves)
+        add(printable(name), fmt::format("{:.6g} at step {}", curve.last, curve.step));
+    for (const auto& [time, line] : (own.lines().empty() ? all : own).lines())
+        text += fmt::format("  [{}] {}\n", line.replica, printable(line.text));
+    return text;
+}
+
+inline Action define_status(CLI::App& flags, const Invocation& /*invocation*/) {
+    return [id = add_job_id(flags)](const Invocation& invocation) {
+        const Console& console = invocation.console;
+        if (JobPoller poller; names_a_sweep(*id)) {
+            Outcomes{console, 1}.add(tune::current_sweep(*id, poller, console.monitor()));
+            return exit_success;
+        }
+        StoredJob job = open_job(*id, console);
+        job.record = job.driver.refresh(job.record, console.monitor());
+        print_status(job.record, console);
+        if (console.json) return exit_success;
+        console.out.write(attempt_lines(job.record, console.out));
+        try {
+            if (console.out.is_terminal()) console.out.write(status_details(job, console.monitor()));
+        } catch (const std::runtime_error& error) {
+            console.warning(error.what());
+        }
+        return exit_success;
+    };
+}
+
+inline constexpr Verb status_verb{"status", "Print a job's state", false, define_status};
+
+inline Action define_wait(CLI::App& flags, const Invocation& /*invocation*/) {
+    return [ids = add_job_ids(flags, "Jobs or sweeps, by their ids or names")](const Invocation& invocation) {
+        const Monitor monitor = invocation.console.monitor();
+        const std::vector<std::optional<StoredJob>> jobs = open_jobs(*ids, invocation.console);
+        Outcomes outcomes{invocation.console, jobs.size()};
+        for (std::size_t i = 0; i != jobs.size(); ++i) {
+            const std::optional<StoredJob>& job = jobs[i];
+            job ? outcomes.add(job->driver.follow(job->record, nullptr, monitor))
+                : outcomes.add(tune::await_sweep((*ids)[i], {.monitor = monitor, .command = this_program()}));
+        }
+        return outcomes.finish();
+    };
+}
+
+inline constexpr Verb wait_verb{"wait", "Wait for jobs and exit with their outcome", false, define_wait};
+
+class LogsVerb {
+public:
+    static Action define(CLI::App& flags, const Invocation& /*invocation*/) {
+        const auto verb = std::make_shared<LogsVerb>();
+        flags.add_flag("-f,--follow", verb->follows_, "Go on until the job has finished");
+        add_single(flags, "--tail", verb->tail_, "N", "Begin with only the last N lines");
+        flags
+            .add_option("--replica", verb->replica_,
+                        "Only the lines of a role, a replica or a process, such as worker-0")
+            ->type_name("NAME");
+        flags.add_flag("-t,--timestamps", verb->shows_times_, "Put the time in UTC before each line");
+        return [verb, id = add_job_id(flags)](const Invocation& given) { return verb->run(*id, given.console); };
+    }
+
+private:
+    int run(const std::string& id, const Console& console) {
+        const std::optional<int> tail = count_flag("--tail", tail_);
+        if (tail < 0 && tail) throw UsageError{"--tail is 0 or more"};
+        if (tail) held_.emplace(static_cast<std::size_t>(*tail));
+        const StoredJob job = open_job(id, console);
+        const Monitor monitor = console.monitor();
+
+        LogSink sink = [&](std::string_view lines) { take(lines, console); };
+        if (tail || shows_times_) sink.set_time = [this](Time time) { time_ = time; };
+        follows_ ? static_cast<void>(job.driver.follow(job.record, sink, monitor,
+                                                       [&](const Record& /*record*/) { release(console); }))
+                 : job.driver.read_logs(job.record, sink, monitor);
+        release(console);
+        if (!has_matched_ && !others_.empty())
+            console.warning(fmt::format("no line is from {}; there are {}", shown(replica_), fmt::join(others_, ", ")));
+        return exit_success;
+    }
+
+    void print(std::string_view lines, Time time, const Console& console) const {
+        print_lines(lines, console, shows_times_ ? timestamp(time).substr(0, 19) + 'Z' : "");
+    }
+
+    void take(std::string_view lines, const Console& console) {
+        if (replica_.empty() && !held_) return print(lines, time_, console);
+        std::string kept;
+        for_each_line(lines, [&](std::string_view replica, std::string_view text) {
+            if (!is_part_of(replica, replica_)) {
+                if (others_.size() < 8) others_.emplace(replica);
+                return;
+            }
+            has_matched_ = true;
+            held_ ? held_->add(time_, replica, text) : void(kept += fmt::format("[{}] {}\n", replica, text));
+        });
+        print(kept, time_, console);
+    }
+
+    void release(const Console& console) {
+        if (!held_) return;
+        for (const auto& [time, line] : held_->lines())
+            print(fmt::format("[{}] {}\n", line.replica, line.text), time, console);
+        held_.reset();
+    }
+
+    bool follows_ = false;
+    bool shows_times_ = false;
+    std::optional<std::string> tail_;
+    std::string replica_;
+
+    Time time_;
+    std::optional<LastLines> held_;  ///< Until all that the job has printed so far has been read.
+    bool has_matched_ = false;
+    std::set<std::string> others_;
+};
+
+inline constexpr Verb logs_verb{"logs", "Print a job's logs", false, LogsVerb::define};
+
+inline Action define_cancel(CLI::App& flags, const Invocation& /*invocation*/) {
+    return [ids = add_job_ids(flags, "Jobs or sweeps, by their ids or names")](const Invocation& invocation) {
+        const Console& console = invocation.console;
+        const Monitor monitor = console.monitor();
+        const std::vector<std::optional<StoredJob>> jobs = open_jobs(*ids, console, Namesakes::unfinished);
+
+        // Every job is asked to stop before any is waited for, and one that cannot be asked holds up no other.
+        std::set<std::size_t> unasked;
+        for (std::size_t i = 0; i != jobs.size(); ++i) {
+            const std::optional<StoredJob>& job = jobs[i];
+            try {
+                if (job && !job->driver.cancel(job->record, monitor))
+                    console.note(job->record.id + " had already finished");
+            } catch (const std::runtime_error& error) {
+                if (jobs.size() == 1) throw;
+                console.error(error.what());
+                unasked.insert(i);
+            }
+        }
+        Outcomes outcomes{console, jobs.size()};
+        for (std::size_t i = 0; i != jobs.size(); ++i) {
+            const std::optional<StoredJob>& job = jobs[i];
+            if (unasked.contains(i)) continue;
+            job ? outcomes.add(job->driver.follow(job->record, nullptr, monitor))
+                : outcomes.add(tune::cancel_sweep((*ids)[i], monitor));
+        }
+        outcomes.finish();
+        return unasked.empty() ? exit_success : exit_failure;
+    };
+}
+
+inline constexpr Verb cancel_verb{"cancel", "Stop jobs and wait until they have stopped", false, define_cancel};
+
+class MetricsVerb {
+public:
+    static Action define(CLI::App& flags, const Invocation& /*invocation*/) {
+        const auto verb = std::make_shared<MetricsVerb>();
+        flags.add_flag("--csv", verb->is_csv_, "Print every value as CSV");
+        flags.add_flag("-f,--follow", verb->follows_, "Go on until the job has finished");
+        flags.add_option("--name", verb->name_, "Only this metric")->type_name("NAME");
+        flags.add_option("--tensorboard", verb->events_, "Write event files there, for tensorboard --logdir")
+            ->type_name("FOLDER");
+        const auto ids = add_job_ids(flags, "The job; with --tensorboard, any number of jobs and sweeps");
+        return [verb, ids](const Invocation& given) {
+            return verb->events_.empty() ? verb->print(*ids, given.console) : verb->write_events(*ids, given.console);
+        };
+    }
+
+private:
+    static std::string table_of(const Curves& curves) {
+        std::size_t width = 6;
+        for (const auto& [name, curve] : curves) width = std::max(width, count_characters(shown(name)));
+        std::string table = fmt::format("{:{}}  {:>8}  {:>9}  {:>11}  {:>11}  {:>11}\n", "METRIC", width, "VALUES",
+                                        "LAST STEP", "LAST", "LEAST", "MOST");
+        for (const auto& [name, curve] : curves) {
+            const auto end = [](double value) { return std::isfinite(value) ? fmt::format("{:.6g}", value) : "-"; };
+            table += fmt::format("{:{}}  {:>8}  {:>9}  {:>11.6g}  {:>11}  {:>11}\n", shown(name), width, curve.count,
+                                 curve.step, curve.last, end(curve.least), end(curve.most));
+        }
+        return table;
+    }
+
+    /// JSON has no number for a value that is not finite, so that is null.
+    static std::string row_of(const MetricValue& metric, bool is_json) {
+        if (is_json)
+            return std::string{trimmed(to_text(
+                {{"name", metric.name}, {"step", metric.step}, {"value", metric.value}, {"time", metric.time}}, -1))};
+        return fmt::format("{},{},{},{:.6f}\r\n", quote_csv({metric.name, std::string{metric.name}}), metric.step,
+                           metric.value, metric.time);
+    }
+
+    [[nodiscard]] int print(const std::vector<std::string>& ids, const Console& console) const {
+        if (ids.size() != 1) throw UsageError{"metrics shows one job; to compare several, add --tensorboard FOLDER"};
+        const StoredJob job = open_job(ids[0], console);
+        Curves curves;
+        const MetricSink summarise = curves.sink();
+        std::string text = console.json ? "[" : is_csv_ ? "name,step,value,time\r\n" : "";
+        const auto take = [&](const MetricValue& metric) {
+            if (!name_.empty() && metric.name != name_) return;
+            if (console.json) text += curves.empty() ? "\n" : ",\n";
+            if (console.json || is_csv_) text += row_of(metric, console.json);
+            if (follows_ || text.size() > 65'536) console.out.write(std::exchange(text, {}));
+            summarise(metric);
+        };
+        MetricFeed{job.records, take}.read(job, follows_, console.monitor());
+        console.out.write(console.json ? text + "\n]\n" : is_csv_ || curves.empty() ? text : table_of(curves));
+        if (curves.empty())
+            console.note(fmt::format("{} has reported no {}", job.record.id, name_.empty() ? "metric" : shown(name_)));
+        return exit_success;
+    }
+
+    [[nodiscard]] int write_events(const std::vector<std::string>& ids, const Console& console) const {
+        const std::vector<std::optional<StoredJob>> jobs = open_jobs(ids, console);
+        for (std::size_t i = 0; i != jobs.size(); ++i) {
+            if (const std::optional<StoredJob>& job = jobs[i]) {
+                export_events(*job, events_, console.monitor());
+                continue;
+            }
+            JobPoller poller;
+            for (const tune::Trial& trial : tune::current_sweep(ids[i], poller, console.monitor()).trials) {
+                if (JobRecords{}.has(trial.job)) export_events(StoredJob{trial.job}, events_, console.monitor());
+            }
+        }
+        console.note("now run: tensorboard --logdir " + quote_sh(events_));
+        return exit_success;
+    }
+
+    bool is_csv_ = false;
+    bool follows_ = false;
+    std::string name_;
+    std::string events_;
+};
+
+inline constexpr Verb metrics_verb{"metrics", "Print the values that a job has reported", false, MetricsVerb::define};
+
+}  // namespace trainspec::detail::cli

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <sstream>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <boost/property_tree/ptree.hpp>
+#include <boost/property_tree/xml_parser.hpp>
+
+#include <trainspec/cloud/http.hpp>
+#include <trainspec/detail/json.hpp>
+#include <trainspec/detail/text.hpp>
+
+namespace trainspec::detail::aws {
+
+/// An answer of S3 or STS, or an element of one.
+class Xml {
+public:
+    /// Text that is not XML, such as a proxy's error page, has no elements.
+    explicit Xml(const std::string& text) {
+        std::istringstream stream{text};
+        try {
+            boost::property_tree::read_xml(stream, tree_);
+        } catch (const boost::property_tree::xml_parser_error&) {
+            tree_.clear();
+        }
+    }
+
+    /// The elements of that name, at any depth.
+    [[nodiscard]] std::vector<Xml> all(const std::string& name) const {
+        std::vector<Xml> found;
+        collect(tree_, name, found);
+        return found;
+    }
+
+    /// The text of the first element of that name. It is empty if there is none.
+    [[nodiscard]] std::string text(const std::string& name) const {
+        const std::vector<Xml> found = all(name);
+        return found.empty() ? "" : found[0].tree_.data();
+    }
+
+private:
+    using Tree = boost::property_tree::ptree;
+
+    explicit Xml(const Tree* tree) : tree_{*tree} {}
+
+    static void collect(const Tree& tree, const std::string& name, std::vector<Xml>& found) {
+        for (const auto& [key, child] : tree) {
+            if (key == name) found.push_back(Xml{&child});
+            collect(child, name, found);
+        }
+    }
+
+    Tree tree_;
+};
+
+inline bool is_throttled(std::string_view code) {
+    return holds_any(code, {"Throttl", "TooManyRequests", "RequestLimitExceeded", "SlowDown"});
+}
+
+inline bool has_expired(std::string_view code) { return holds_any(code, {"ExpiredToken", "TokenRefreshRequired"}); }
+
+/// From an answer in JSON or in XML. AWS's status says little, since throttling and a mistake both give 400.
+inline AwsError error_of(const http::Response& answer, const std::string& /*url*/, const std::string& doing) {
+    const Json body = Json::parse(answer.body, nullptr, false);
+    std::string code = body.is_object() ? text_at(body, "/__type") : Xml{answer.body}.text("Code");
+    code = code.substr(code.rfind('#') + 1);
+    code = code.substr(0, code.find(':'));
+    std::string message = body.is_object() ? text_at(body, body.contains("message") ? "/message" : "/Message")
+                                           : Xml{answer.body}.text("Message");
+    // The message about a wrong signature goes on to quote the request, with its session token.
+    message = message.substr(0, message.find_first_of("\r\n"));
+    const std::string said =
+        code.empty() ? "HTTP " + std::to_string(answer.status) : code + (message.empty() ? "" : ": " + message);
+    const bool may_pass =
+        is_throttled(code) || http::may_pass(answer.status) || code == "RequestTimeout" || code == "InternalError";
+    return {doing + ": " + said, static_cast<int>(answer.status), may_pass, code};
+}
+
+}  // namespace trainspec::detail::aws

@@ -1,0 +1,240 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include <trainspec/detail/text.hpp>
+#include <trainspec/engine/ending.hpp>
+#include <trainspec/engine/replica_start.hpp>
+#include <trainspec/spec/checked.hpp>
+#include <trainspec/spec/settings.hpp>
+#include <trainspec/workspace/image/program.hpp>
+
+// A container platform starts one process. This script starts the rest, and needs only a POSIX shell and `sleep`.
+// It has no doubled dollar sign, which Vertex AI might read as an escape, and none of the user's text.
+
+namespace trainspec::detail {
+
+/// The exit status of a container whose trainer was stopped by a signal, as if SIGTERM had killed it.
+inline constexpr int interrupted_status = 143;
+
+/// The number of a process on its node, as the script knows it.
+inline LateText local_rank_in_script(const Settings& settings) {
+    return settings.processes() == 1 ? LateText{"0"} : LateText::computed("trainspec_rank");
+}
+
+/// One `export` command for a shell.
+inline std::string export_command(const LateVariables& variables, LateText::Quote quote) {
+    std::string text = "export";
+    for (const auto& [name, value, is_default] : variables) {
+        text += is_default ? fmt::format(" {0}=\"${{{0}-{1}}}\"", name, value.known())
+                           : fmt::format(" {}={}", name, value.for_shell(quote));
+    }
+    return variables.empty() ? ":" : text;
+}
+
+/// Passes signals on, and stops all processes when one fails: by SIGTERM, and 30 seconds later by SIGKILL, as torchrun
+/// does. A POSIX shell cannot wait for the first of several processes, so SIGCHLD ends a wait for a timer.
+/// It must not end the wait that fetches a status, which would then read as 145. Processes that exit with 0 after a
+/// stop signal have not finished, so the script then exits with `interrupted_status`.
+inline constexpr const char* await_processes = R"sh(trainspec_status=0 trainspec_seconds=0 trainspec_timer=
+while [ -n "$trainspec_running" ]; do
+  if [ -z "$trainspec_timer" ] || ! kill -0 "$trainspec_timer" 2>/dev/null; then
+    sleep 1 >/dev/null 2>&1 & trainspec_timer=$!
+    [ $trainspec_status = 0 ] || trainspec_seconds=$((trainspec_seconds + 1))
+    [ $trainspec_seconds -le 30 ] || trainspec_send KILL
+  fi
+  wait "$trainspec_timer"
+  trap - CHLD; trainspec_left=
+  for trainspec_one in $trainspec_running; do
+    if kill -0 "${trainspec_one#*:}" 2>/dev/null; then trainspec_left="$trainspec_left $trainspec_one"; continue; fi
+    wait "${trainspec_one#*:}"; trainspec_code=$?
+    [ $trainspec_code != 0 ] && [ $trainspec_status = 0 ] || continue
+    trainspec_status=$trainspec_code
+    echo "local rank ${trainspec_one%:*} exited with status $trainspec_code" >&2
+    trainspec_send TERM
+  done
+  trap : CHLD; trainspec_running=$trainspec_left
+done
+[ $trainspec_status != 0 ] || [ -z "$trainspec_stopped" ] || exit 143
+exit $trainspec_status
+)sh";
+
+/// Shell code that lists the GPUs of their visibility variable or, without it, that many devices.
+inline std::string list_gpus(Accelerator kind, int gpus) {
+    std::string all = "0";
+    for (int device = 1; device < gpus; ++device) all += fmt::format(",{}", device);
+    return fmt::format("{}trainspec_gpus=${{{}-{}}},\n", drop_other_gpu_variables(kind), visibility_variable(kind),
+                       all);
+}
+
+inline std::string start_processes(const Settings& settings, Accelerator kind, int gpus, const std::string& exports) {
+    const bool shares_out_gpus = settings.nproc != 1;
+    const std::string take_next_gpu =
+        fmt::format("  export {0}=\"${{trainspec_gpus%%,*}}\"\n  trainspec_gpus=${{trainspec_gpus#*,}}${0},\n",
+                    visibility_variable(kind));
+    return (shares_out_gpus ? list_gpus(kind, gpus == 0 ? settings.nproc : gpus) : "") +
+           fmt::format(
+               R"sh(trainspec_running= trainspec_rank=0 trainspec_stopped=
+trainspec_send() {{ for trainspec_to in $trainspec_running; do kill -"$1" "${{trainspec_to#*:}}" 2>/dev/null; done; }}
+trap 'trainspec_stopped=1; trainspec_send TERM' TERM INT HUP QUIT
+trap 'trainspec_send USR1' USR1; trap 'trainspec_send USR2' USR2; trap : CHLD
+while [ $trainspec_rank -lt {} ]; do
+{}  ({}; exec "$@") &
+  trainspec_running="$trainspec_running $trainspec_rank:$!" trainspec_rank=$((trainspec_rank + 1))
+done
+[ -z "$trainspec_stopped" ] || trainspec_send TERM
+)sh",
+               settings.processes(), shares_out_gpus ? take_next_gpu : "", exports);
+}
+
+/// The words to put before a replica's command, so that each of its processes starts with these variables.
+/// `preamble` is shell code that finds what their values refer to, and `gpus` is how many of that kind the replica has.
+inline std::vector<std::string> process_starter(const Settings& settings, const LateVariables& variables,
+                                                Accelerator kind, int gpus, const std::string& preamble = {}) {
+    const std::string exports = export_command(variables, quote_sh);
+    const std::string script = settings.processes() == 1
+                                   ? exports + "\nexec \"$@\"\n"
+                                   : start_processes(settings, kind, gpus, exports) + await_processes;
+    return {"sh", "-c", preamble + script, "sh"};
+}
+
+// A platform takes a container's exit status for the outcome, and Lightning and Hugging Face's Trainer exit with 0 on
+// SIGTERM. So where the image has a shell, a script is the container's first process and the trainer is its child.
+// These parts have no doubled dollar sign, which Vertex AI might read as an escape.
+
+/// True if the job shows that its image has a POSIX shell. The image itself is never inspected, since rendering is
+/// pure.
+inline bool has_known_shell(const Settings& settings) {
+    if (settings.command.empty()) return false;
+    if (is_shell(settings.command[0]) || settings.nproc_per_node || settings.processes() != 1) return true;
+    const std::string& image = images::is_built(settings) ? settings.base_image : settings.image;
+    if (holds_any(image, {"distroless", "chainguard"}) || image == "scratch") return false;
+    return images::is_built(settings) || images::runs_python(settings) || !launcher_in(settings.argv()).empty();
+}
+
+/// Defines `trainspec_run COMMAND...`, which passes signals on to the command and sets `trainspec_status`. After a stop
+/// signal, `trainspec_stopped` is not empty. The wait is repeated because a trapped signal ends it early.
+inline constexpr const char* define_run = R"sh(trainspec_stopped= trainspec_child=
+trainspec_pass() { trainspec_again=1; kill -"$1" $trainspec_child 2>/dev/null; }
+trap 'trainspec_stopped=1; trainspec_pass TERM' TERM INT HUP QUIT
+trap 'trainspec_pass USR1' USR1; trap 'trainspec_pass USR2' USR2
+trainspec_run() {
+  (exec "$@") & trainspec_child=$!
+  [ -z "$trainspec_stopped" ] || trainspec_pass TERM
+  while trainspec_again=; wait $trainspec_child 2>/dev/null; trainspec_status=$?; [ -n "$trainspec_again" ]; do :; done
+  trainspec_child=
+}
+)sh";
+
+/// The words that give a command the job's values of the variables which a shell sets for itself.
+inline std::vector<std::string> restore_shell_variables(const Settings& settings) {
+    std::vector<std::string> words;
+    for (const auto& [name, value] : settings.env) {
+        if (name == "IFS" || name == "OPTIND" || name == "PPID")
+            words.insert(words.end(), {"env", fmt::format("{}={}", name, value)});
+    }
+    return words;
+}
+
+/// Shell code that runs the script's arguments as the trainer.
+inline std::string run_trainer(const Settings& settings) {
+    std::string command = "trainspec_run";
+    for (const std::string& word : restore_shell_variables(settings)) command += ' ' + quote_sh(word);
+    return command + " \"$@\"\n";
+}
+
+/// Shell code that exits unless the last `trainspec_run` has succeeded with no stop signal.
+inline std::string exit_unless_finished(int interrupted_status) {
+    return fmt::format(
+        "[ -z \"$trainspec_stopped\" ] || exit {}\n[ $trainspec_status = 0 ] || exit $trainspec_status\n",
+        interrupted_status);
+}
+
+/// Shell code that makes the model, checkpoint and log folders. A failure is only printed, since the trainer may not
+/// need them.
+inline std::string make_output_folders(const std::string& output_dir) {
+    std::string command = "mkdir -p --";
+    for (const OutputFolder& folder : output_folders)
+        command += ' ' + quote_sh(with_final_slash(output_dir) + folder.name);
+    return command + '\n';
+}
+
+// The parts of an entry script that keep the chief's container running until the awaited replicas have finished, for
+// platforms that stop them when the chief exits. A replica that has succeeded listens on a port until the chief calls.
+// Replicas start in any order, so a refused connection only means that the chief must call again.
+
+/// The evaluator listens on this port, and the workers on the following ones, so that replicas can share a host.
+inline constexpr int first_barrier_port = 2300;
+
+/// The chief's exit status if a worker is late. The `timeout` command uses it too.
+inline constexpr int late_worker_status = 124;
+
+/// Defines `trainspec_listen PORT` and `trainspec_call HOST PORT`, or exits before any training is wasted. A shell has
+/// no sockets, but Debian and Ubuntu have Perl, Red Hat's images have Python, and Alpine has BusyBox's nc. The listener
+/// answers with a word, since a service mesh's proxy accepts every connection.
+inline constexpr const char* define_barrier = R"sh(if perl -MIO::Socket::INET -e 1 2>/dev/null; then
+  trainspec_listen() { trainspec_run perl -MIO::Socket::INET -e 'IO::Socket::INET->new(LocalPort => shift, Listen => 1, ReuseAddr => 1)->accept->print("finished")' "$1"; }
+  trainspec_call() { perl -MIO::Socket::INET -e 'alarm 5; print IO::Socket::INET->new(PeerAddr => shift, PeerPort => shift)->getline' "$@"; }
+elif python3 -c 'from socket import create_server' 2>/dev/null; then
+  trainspec_listen() { trainspec_run python3 -c 'import socket, sys; socket.create_server(("", int(sys.argv[1]))).accept()[0].sendall(b"finished")' "$1"; }
+  trainspec_call() { python3 -c 'import socket, sys; print(socket.create_connection(sys.argv[1:], 5).makefile().read())' "$@"; }
+elif command -v nc >/dev/null; then
+  trainspec_listen() { trainspec_run sh -c 'echo finished | nc -l -p "$0" >/dev/null' "$1"; }
+  trainspec_call() { nc -w 5 "$@" </dev/null; }
+else
+  echo 'trainspec: the chief cannot wait for the other replicas without perl, python3 or nc in the image; add one, or set wait_for_ranks to 0' >&2
+  exit 127
+fi
+)sh";
+
+/// The end of an awaited replica's script. `port` is a word of shell code.
+inline std::string await_chiefs_call(const std::string& port, int interrupted_status) {
+    return fmt::format("trainspec_listen {}\n{}", port, exit_unless_finished(interrupted_status));
+}
+
+/// The end of the chief's script. `trainspec_pending` must hold a word `REPLICA=HOST:PORT` for each awaited replica.
+inline std::string await_replicas(const Ending& ending, int interrupted_status) {
+    return fmt::format(R"sh(trainspec_deadline=$(date +%s); trainspec_deadline=$((trainspec_deadline + {seconds}))
+while :; do
+  trainspec_left= trainspec_late=
+  for trainspec_one in $trainspec_pending; do
+    trainspec_address=${{trainspec_one#*=}}
+    [ "$(trainspec_call "${{trainspec_address%:*}}" "${{trainspec_address##*:}}" 2>/dev/null)" != finished ] 2>/dev/null || continue
+    trainspec_left="$trainspec_left $trainspec_one" trainspec_late="${{trainspec_late:+$trainspec_late, }}${{trainspec_one%=*}}"
+  done
+  trainspec_pending=$trainspec_left
+  [ -n "$trainspec_pending" ] && [ -z "$trainspec_stopped" ] && [ "$(date +%s)" -le $trainspec_deadline ] || break
+  sleep 1
+done
+case $trainspec_late in
+  *worker*)
+    [ -z "$trainspec_stopped" ] || exit {interrupted}
+    echo "trainspec: $trainspec_late had to be stopped {wait} after the chief had finished; wait_for_ranks allows more time" >&2
+    exit {late};;
+  ?*) echo "trainspec: $trainspec_late had to be stopped after the chief had finished" >&2;;
+esac
+)sh",
+                       fmt::arg("seconds", ending.wait.count()), fmt::arg("wait", format_duration(ending.wait)),
+                       fmt::arg("interrupted", interrupted_status), fmt::arg("late", late_worker_status));
+}
+
+/// Shell code that gives the other replicas `Ending::linger`. It cannot fail, so it may end a script.
+inline std::string linger_command() { return fmt::format("sleep {} || :\n", Ending::linger.count()); }
+
+// Where a replica writes its log itself, a shell function masks the job's secrets on their way to the file.
+
+inline constexpr const char* mask_function =
+#include <trainspec/engine/mask.sh>
+    ;
+
+/// The command that calls that function. The secrets must be exported.
+inline std::string mask_command(const Settings& settings) {
+    std::string command = "trainspec_mask";
+    for (const NamedText& secret : settings.secrets) command += ' ' + secret.name;
+    return command;
+}
+
+}  // namespace trainspec::detail

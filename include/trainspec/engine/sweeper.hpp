@@ -1,0 +1,478 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <csignal>
+#include <cstddef>
+#include <exception>
+#include <limits>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include <trainspec/detail/digests.hpp>
+#include <trainspec/detail/forks.hpp>
+#include <trainspec/detail/join.hpp>
+#include <trainspec/engine/chain.hpp>
+#include <trainspec/engine/driver.hpp>
+#include <trainspec/engine/first_of.hpp>
+#include <trainspec/engine/metric_feed.hpp>
+#include <trainspec/engine/stored_job.hpp>
+#include <trainspec/engine/sweep_state.hpp>
+#include <trainspec/engine/trial.hpp>
+#include <trainspec/spec/search_space.hpp>
+
+namespace trainspec::detail::tune {
+
+inline bool uses_tuner(const Study& study, const Backend& backend) {
+    return backend.tuner != nullptr && study.algorithm == Algorithm::automatic && !study.metric.empty();
+}
+
+/// Runs a sweep to its end. A trial's job has an id that follows from the sweep's, so that whenever this process is
+/// killed, the next finds the trials that went on without it.
+class Sweeper {
+public:
+    /// Takes up the unfinished sweep that asked for the same, unless `is_fresh`.
+    static Sweeper begin(const Job& job, const Study& study, const Backend& backend, SubmitOptions options,
+                         bool is_fresh) {
+        const Settings settings = settings_of(job);
+        throw_errors(backend.check(job, settings));
+        rules::trials_fit_the_site(job.cluster(), job.cluster().site(), std::min(study.parallel, check_study(study)));
+        if (!uses_tuner(study, backend) && !study.metric.empty())
+            static_cast<void>(MetricFile{backend, settings, {}, {}});
+        static_cast<void>(unfinished_earlier_jobs(job, options.monitor));
+        const std::vector<Place> places = fixed_places(options.places);
+        for (const Place& place : study.metric.empty() ? std::vector<Place>{} : places)
+            static_cast<void>(MetricFile{backend_of(place.platform), settings_of(place.job), {}, {}});
+
+        // So that the sweep can go on from any folder.
+        const Job placed = job.with(working_dir(runtime(images::working_folder(settings).native())));
+        Study asked = study;
+        asked.parallel = 1;  // This alone may change.
+        const Json where = places.empty() ? Json(backend.platform.name) : write_places(places);
+        const std::vector<Place> candidates = places.empty() ? std::vector<Place>{{"", where, placed}} : places;
+        const std::vector<Trial> trials = uses_tuner(study, backend) ? std::vector<Trial>{} : plan_trials(study);
+        if (uses_tuner(study, backend)) static_cast<void>(for_a_tuner(placed, study));
+        for (const Trial& trial : trials) static_cast<void>(with_values(placed, trial, study));
+        const std::string fingerprint =
+            Sha256{}.add(Json{to_json(placed), write_study(asked), where, code_of(candidates, options)}.dump()).hex();
+        const SweepStore sweeps{JobRecords{}};
+        if (const auto id = is_fresh ? std::nullopt : sweeps.find_unfinished(fingerprint)) {
+            Sweeper resumed{*id, std::move(options)};
+            resumed.state_.study.parallel = study.parallel;
+            return resumed;
+        }
+
+        SweepState state{sweeps.claim_id(), fingerprint, std::string{backend.platform.name}, to_json(placed), study};
+        state.places = places;
+        state.trials = trials;
+        try {
+            if (!trials.empty()) keep_code_of(candidates, sweeps.folder(state.id), options);
+        } catch (const std::exception&) {
+            workspace::Home{sweeps.folder(state.id)}.remove();
+            fs::remove_all(sweeps.folder(state.id));
+            throw;
+        }
+        sweeps.save(state);
+        return {state.id, std::move(options)};
+    }
+
+    Sweeper(const std::string& id, SubmitOptions options)
+        : options_{std::move(options)}, state_{sweeps_.load(id)}, lock_{sweeps_.lock(id)} {
+        state_ = sweeps_.load(id);  // Its last owner may have written in between.
+        options_.monitor.wants_to_stop = [asked = options_.monitor.wants_to_stop, mark = sweeps_.cancel_mark(id)] {
+            return (asked && asked()) || ::access(mark.c_str(), F_OK) == 0;
+        };
+    }
+
+    [[nodiscard]] const std::string& id() const { return state_.id; }
+
+    /// Lets another process take the sweep up. This one must then leave it alone.
+    void release() { lock_.close(); }
+
+    /// Stops the trials that run, and ends the sweep for good.
+    [[nodiscard]] SweepState cancel() {
+        if (state_.is_finished) return state_;
+        find_unsaved_attempts();
+        if (const std::optional<Record> tuning = stored(state_.id))
+            driver_.cancel(*tuning, options_.monitor.uninterruptible());
+        cancel_running_trials();
+        options_.monitor = options_.monitor.uninterruptible();
+        for (Trial& trial : state_.trials) {
+            const std::optional<Record> record =
+                is_under_way(trial) && trial.job != state_.id ? stored(trial.job) : std::nullopt;
+            if (record && record->status.finished()) settle(trial, *record);
+            if (!trial.status.finished()) trial.status = {State::cancelled};
+        }
+        state_.is_finished = true;
+        sweeps_.save(state_);
+        return state_;
+    }
+
+    /// If the user interrupts it, it cancels the trials that run.
+    [[nodiscard]] SweepState run() {
+        if (state_.is_finished) return state_;
+        if (fs::exists(sweeps_.cancel_mark(state_.id))) return cancel();
+        find_unsaved_attempts();
+        const bool is_resumed = std::any_of(state_.trials.begin(), state_.trials.end(),
+                                            [](const Trial& trial) { return trial.attempts != 0; });
+        options_.monitor.tell(fmt::format("{} the sweep {} on {}",
+                                          is_resumed || jobs_.has(state_.id) ? "resuming" : "starting", state_.id,
+                                          state_.platform));
+        while (!is_resumed && !unfinished_earlier_jobs(job_, options_.monitor).empty())
+            options_.monitor.sleep_until(options_.monitor.clock.now() + poll_interval());
+        uses_tuner(state_.study, backend_) ? follow_tuning_job() : run_trials();
+        state_.is_finished = true;
+        sweeps_.save(state_);
+        return state_;
+    }
+
+private:
+    /// The digest of the project. After an edit, the same command starts a new sweep.
+    static std::string code_of(const std::vector<Place>& places, const SubmitOptions& options) {
+        for (const Place& place : places) {
+            const Settings settings = settings_of(place.job);
+            if (uses_project(backend_of(place.platform), settings))
+                return JobProject{settings, JobRecords{}, options.excluded}.digest();
+        }
+        return "";
+    }
+
+    /// All trials run the code of this moment. With several places, each has a snapshot of its own.
+    static void keep_code_of(const std::vector<Place>& places, const fs::path& folder, SubmitOptions options) {
+        const JobRecords records;
+        for (std::size_t i = 0; i != places.size(); ++i) {
+            options.snapshot = places.size() == 1 ? folder / "snapshot" : folder / "snapshot" / std::to_string(i + 1);
+            const Job trial = places[i].job.with(env("CLOUD_ML_TRIAL_ID", "1"));
+            PendingJob later{trial, settings_of(trial), options, records};
+            keep_code(backend_of(places[i].platform), later, folder);
+        }
+    }
+
+    void tell_of(const Trial& trial) const {
+        const auto ended = std::count_if(state_.trials.begin(), state_.trials.end(),
+                                         [](const Trial& one) { return one.status.finished(); });
+        const std::string outcome = trial.status.state == State::succeeded && trial.metric
+                                        ? fmt::format("{} {}", state_.study.metric, *trial.metric)
+                                        : fmt::format("{}{}{}", to_string(trial.status.state),
+                                                      trial.status.message.empty() ? "" : ": ", trial.status.message);
+        options_.monitor.tell(fmt::format("[{}/{}] trial {} ({}): {}", ended, planned_, trial.number,
+                                          fmt::join(flags_of(trial, state_.study), " "), outcome));
+    }
+
+    void pause(const Monitor& monitor) const {
+        monitor.sleep_until(monitor.clock.now() +
+                            (backend_.is_remote ? poll_interval() : std::chrono::milliseconds{10}));
+    }
+
+    /// Nothing if the record is missing or damaged, as a crash of the machine can leave it.
+    [[nodiscard]] std::optional<Record> stored(const std::string& job) const {
+        try {
+            return jobs_.has(job) ? std::optional{jobs_.load(job)} : std::nullopt;
+        } catch (const FormatError&) {
+            return std::nullopt;
+        }
+    }
+
+    void follow_tuning_job() {
+        Record record = stored(state_.id).value_or(Record{});
+        if (!record.id.empty()) driver_.await_news({&record, 1}, options_.monitor);
+        if (record.id.empty() || record.sight == Sight::unsent) {
+            SubmitOptions options = options_;
+            options.id = state_.id;
+            options.resends = !record.id.empty();
+            if (!options.resends) jobs_.discard(state_.id);
+            record = driver_.submit(backend_.tuner->tuning_job(for_a_tuner(job_, state_.study), state_.study), options)
+                         .record;
+            options_.monitor.tell(text_at(record.details, "/console_url"));
+        }
+        try {
+            for (take_trials(record); !record.status.finished(); take_trials(record)) {
+                pause(options_.monitor);
+                driver_.await_news({&record, 1}, options_.monitor);
+            }
+        } catch (const Interrupted&) {
+            driver_.cancel(record, options_.monitor.uninterruptible(), endless_retries);
+            state_.is_finished = true;
+            sweeps_.save(state_);
+            throw;
+        }
+        if (record.status.state != State::succeeded)
+            options_.monitor.tell(
+                fmt::format("the tuning job is {}: {}", to_string(record.status.state), record.status.message));
+    }
+
+    void take_trials(const Record& record) {
+        const std::vector<Trial> before = std::exchange(state_.trials, backend_.tuner->trials_of(record, state_.study));
+        for (Trial& trial : state_.trials) {
+            trial.job = record.id;
+            if (record.status.finished() && !trial.status.finished()) trial.status = {State::cancelled};
+        }
+        for (const Trial& trial : state_.trials) {
+            const auto was_told = [&trial](const Trial& old) {
+                return old.number == trial.number && old.status.finished();
+            };
+            if (trial.status.finished() && std::none_of(before.begin(), before.end(), was_told)) tell_of(trial);
+        }
+    }
+
+    static bool is_under_way(const Trial& trial) { return trial.status.state == State::running; }
+
+    void find_unsaved_attempts() {
+        for (Trial& trial : state_.trials) {
+            while (!trial.status.finished() && fs::exists(jobs_.folder(job_of(trial, trial.attempts + 1)))) {
+                count_attempt(trial);
+            }
+        }
+    }
+
+    void run_trials() {
+        try {
+            take_up_running_trials();
+            while (advance()) pause(options_.monitor);
+        } catch (const std::exception&) {
+            if (options_.monitor.is_interrupted()) cancel_running_trials();
+            throw;
+        }
+    }
+
+    /// The records of the trials that are under way, in their order.
+    [[nodiscard]] std::vector<Record> running_records() const {
+        std::vector<Record> records;
+        for (const Trial& trial : state_.trials) {
+            if (!is_under_way(trial)) continue;
+            if (std::optional<Record> record = stored(trial.job)) records.push_back(std::move(*record));
+        }
+        return records;
+    }
+
+    /// Calls `visit(trial, record)` for each trial that is under way, with its record as of now, or null if it has
+    /// none.
+    template <class Visit>
+    void poll_trials(Visit visit) {
+        std::vector<Record> records = running_records();
+        driver_.await_news(records, options_.monitor);
+        auto next = records.begin();
+        for (Trial& trial : state_.trials) {
+            if (is_under_way(trial)) visit(trial, next != records.end() && next->id == trial.job ? &*next++ : nullptr);
+        }
+    }
+
+    /// A trial that went down with the last process says nothing of its parameters, and runs again.
+    void take_up_running_trials() {
+        poll_trials([this](Trial& trial, const Record* record) {
+            if (record != nullptr && record->sight == Sight::unsent) return submit(trial, true);
+            const Status status = record == nullptr ? Status{State::cancelled} : record->status;
+            const bool was_killed = !backend_.is_remote && status.exit_code.value_or(128 + SIGKILL) == 128 + SIGKILL;
+            if (status.state == State::cancelled || (status.state == State::failed && was_killed)) trial.status = {};
+        });
+    }
+
+    /// Every stop goes out before any is waited for.
+    void cancel_running_trials() const {
+        const Monitor monitor = options_.monitor.uninterruptible();
+        std::vector<Record> stopping;
+        for (const Record& record : running_records()) {
+            try {
+                if (driver_.cancel(record, monitor, endless_retries)) stopping.push_back(record);
+            } catch (const std::runtime_error& error) {
+                warn(error.what());
+            }
+        }
+        const auto is_finished = [](const Record& record) { return record.status.finished(); };
+        for (driver_.await_news(stopping, monitor); !std::all_of(stopping.begin(), stopping.end(), is_finished);
+             driver_.await_news(stopping, monitor))
+            pause(monitor);
+    }
+
+    /// Returns false once every trial has ended.
+    bool advance() {
+        int running = 0;
+        poll_trials([&](Trial& trial, const Record* record) {
+            if (record == nullptr) trial.status = {};
+            if (record != nullptr && record->status.finished()) settle(trial, *record);
+            running += is_under_way(trial) ? 1 : 0;
+        });
+        for (Trial& trial : state_.trials) {
+            if (trial.status.state != State::queued || running >= state_.study.parallel) continue;
+            options_.monitor.check();
+            if (running >= room_) break;
+            count_attempt(trial);
+            save_now_and_then();
+            try {
+                submit(trial, false);
+            } catch (const PlatformError& error) {
+                if (error.failure() != SubmitFailure::no_capacity || running == 0) throw;
+                options_.monitor.tell(fmt::format("trial {} waits for another to end: {}", trial.number, error.what()));
+                --trial.attempts;
+                trial.status = {};
+                room_ = running;
+                break;
+            }
+            ++running;
+        }
+        return running != 0;
+    }
+
+    /// The file holds every trial, so writing it at each step would make a large sweep quadratic. What it lacks, the
+    /// jobs' own records tell.
+    void save_now_and_then() {
+        if (++unsaved_steps_ <= state_.trials.size() / 100) return;
+        sweeps_.save(state_);
+        unsaved_steps_ = 0;
+    }
+
+    [[nodiscard]] std::string job_of(const Trial& trial, int attempt) const {
+        return job_id_of(state_.id, trial.number, attempt);
+    }
+
+    void count_attempt(Trial& trial) {
+        trial.job = job_of(trial, ++trial.attempts);
+        trial.status = {State::running};
+    }
+
+    [[nodiscard]] MetricFile metric_file(const Trial& trial, const Place& place) const {
+        return {backend_of(place.platform), settings_of(place.job), sweeps_.folder(state_.id), trial.job};
+    }
+
+    [[nodiscard]] Job trial_job(const Trial& trial, const Place& place) const {
+        const Settings settings = settings_of(place.job);
+        Job job =
+            with_values(place.job, trial, state_.study).with(env("CLOUD_ML_TRIAL_ID", std::to_string(trial.number)));
+        if (!state_.study.metric.empty())
+            job = job.with(env("CLOUD_ML_HP_METRIC_FILE", metric_file(trial, place).path()));
+        // A sweep that was stored with no copy of its code goes on in the working folder, as it began.
+        const fs::path folder = sweeps_.folder(state_.id);
+        const bool has_code = workspace::has_entry(folder, "snapshot") || fs::exists(folder / "snapshot.version");
+        if (!has_code && backend_of(place.platform).shares_files) job = job.with(in_place());
+        // With the sweep's id in it, no trial resumes from another sweep's checkpoints.
+        if (const std::string& base = settings.output_dir; !base.empty()) {
+            job = job.with(output_dir(
+                runtime(fmt::format("{}{}{}/{}", base, base.ends_with('/') ? "" : "/", state_.id, trial.number))));
+        }
+        return job;
+    }
+
+    void submit(const Trial& trial, bool resends) {
+        SubmitOptions options = options_;
+        options.places = state_.places;
+        for (Place& place : options.places) place.job = trial_job(trial, place);
+        options.id = trial.job;
+        options.resends = resends;
+        options.snapshot = sweeps_.folder(state_.id) / "snapshot";
+        // One estimate is enough, but the user should hear of an outage at any time.
+        options.monitor.progress = [this, is_first = trial.number == 1](std::string_view line) {
+            if (is_first || line.ends_with("still trying")) options_.monitor.tell(line);
+        };
+        static_cast<void>(driver_.submit(trial_job(trial, {"", state_.platform, job_}), options));
+    }
+
+    [[nodiscard]] std::optional<double> last_value(const Record& record, const std::string& metric) const {
+        std::optional<double> last;
+        MetricFeed{jobs_, [&](const MetricValue& one) { last = one.name == metric ? one.value : last; }}.read(
+            {jobs_, record}, true, options_.monitor);
+        return last && std::isfinite(*last) ? last : std::nullopt;
+    }
+
+    void settle(Trial& trial, const Record& record) {
+        const std::vector<Attempt> attempts =
+            state_.places.empty() ? std::vector<Attempt>{} : Route::stored_in(record).attempts;
+        const Place place = attempts.empty() ? Place{"", state_.platform, job_} : state_.places[attempts.back().place];
+        const bool has_run = attempts.empty() || (attempts.back().was_sent && attempts.back().left_because.empty());
+        const std::string& metric = state_.study.metric;
+        const std::string reports =
+            has_run && !metric.empty() ? metric_file(trial, place).read(record, options_.monitor) : "";
+        trial.metric = last_report(reports, metric);
+        // That file has only the last reports, which may all be of other metrics.
+        if (!trial.metric && !reports.empty()) trial.metric = last_value(record, metric);
+        trial.status = record.status;
+        if (trial.status.state == State::succeeded && !trial.metric && !metric.empty()) {
+            Record judged = record;
+            trial.status =
+                judged.status = {State::failed, "it reported no finite " + metric, {}, record.status.attempt};
+            static_cast<void>(jobs_.keep(record, judged));
+        }
+        save_now_and_then();
+        tell_of(trial);
+    }
+
+    SubmitOptions options_;
+    JobRecords jobs_;
+    SweepStore sweeps_{jobs_};
+    SweepState state_;
+    Descriptor lock_;
+    const Backend& backend_ = backend_of(state_.platform);
+    Driver driver_{backend_, jobs_};
+    Job job_ = job_from_json(state_.job);
+    int planned_ = check_study(state_.study);
+    std::size_t unsaved_steps_ = 0;
+    int room_ = std::numeric_limits<int>::max();  ///< How many trials ran when the platform had no room for another.
+};
+
+// What another process can do with a sweep.
+
+/// Leaves the sweep to a process in the background, whose progress goes into `sweep.log`. Returns the sweep's id.
+inline std::string detach(Sweeper sweeper, const fs::path& command) {
+    std::string id = sweeper.id();
+    sweeper.release();
+    run_in_background("sweep", {}, [&] {
+        const Progress log = [file = SweepStore{JobRecords{}}.folder(id) / "sweep.log"](std::string_view line) {
+            try_append(file, std::string{line} + '\n');
+        };
+        try {
+            static_cast<void>(Sweeper{id, {.monitor = {log}, .command = command}}.run());
+        } catch (const std::exception& error) {
+            log(std::string{"error: "} + error.what());
+        }
+    });
+    return id;
+}
+
+/// Calls `act` with the sweep as soon as no other process runs it.
+inline SweepState take_over(const std::string& id, const SubmitOptions& options, SweepState (Sweeper::*act)()) {
+    for (;; options.monitor.sleep_until(options.monitor.clock.now() +
+                                        std::min(poll_interval(), std::chrono::milliseconds{500}))) {
+        try {
+            return (Sweeper{id, options}.*act)();
+        } catch (const SweepIsTaken&) {
+            continue;
+        }
+    }
+}
+
+/// Returns once the sweep has ended, and runs it if its own process has gone.
+inline SweepState await_sweep(const std::string& id, const SubmitOptions& options) {
+    return take_over(id, options, &Sweeper::run);
+}
+
+inline SweepState cancel_sweep(const std::string& id, const Monitor& monitor) {
+    write_file(SweepStore{JobRecords{}}.cancel_mark(id), "");
+    return take_over(id, {.monitor = monitor}, &Sweeper::cancel);
+}
+
+/// The sweep with each trial's state as its job has it now, which the sweep's own file may not yet know.
+inline SweepState current_sweep(const std::string& id, JobPoller& poller, const Monitor& monitor) {
+    const JobRecords jobs;
+    SweepState sweep = SweepStore{jobs}.load(id);
+    std::vector<Trial*> open;
+    std::vector<Record> records;
+    for (Trial& trial : sweep.trials) {
+        if (trial.status.finished()) continue;
+        while (jobs.has(job_id_of(id, trial.number, trial.attempts + 1)))
+            trial.job = job_id_of(id, trial.number, ++trial.attempts);
+        if (trial.job == id || !jobs.has(trial.job)) continue;
+        open.push_back(&trial);
+        records.push_back(jobs.load(trial.job));
+    }
+    poller.poll(records, monitor);
+    for (std::size_t i = 0; i != open.size(); ++i) open[i]->status = records[i].status;
+    return sweep;
+}
+
+}  // namespace trainspec::detail::tune
