@@ -14,7 +14,7 @@ class Trainspec(ConanFile):
     license = "Apache-2.0"
     package_type = "static-library"
     settings = "os", "compiler", "build_type", "arch"
-    exports_sources = "CMakeLists.txt", "LICENSE", "cmake/*", "include/*", "tools/*"
+    exports_sources = "CMakeLists.txt", "LICENSE", "cmake/*", "include/*", "src/*", "tools/*"
     generators = "CMakeDeps", "CMakeToolchain"
 
     def set_version(self) -> None:

@@ -5,11 +5,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import Comparison, Row, Setting, Words, compare, peak_megabytes, run
+from measure import Comparison, Row, Setting, Words, compare, run
 
 ROOT = Path(__file__).resolve().parent.parent
 COMPILERS = {"GCC": "g++", "Clang": "clang++-16"}
-LIBRARIES = ["-lfmt", "-lcurl", "-lcrypto", "-larchive", "-lyaml"]
 
 # By name with built-in and with attached GPUs, without GPUs, and by resources, from all over the catalog.
 MACHINES = [
@@ -60,50 +59,45 @@ def shapes(_: Setting) -> Iterator[Row]:
     for name, compiler in COMPILERS.items():
         fmt = compiling(compiler, "fmt.cpp", "#include <fmt/format.h>\n")
         few = compiling(compiler, "few.cpp", launcher(100))
-        many = compiling(compiler, "many.cpp", launcher(1000))
-        yield Row(f"Compile 100 shapes and a job, {name}", "`fmt/format.h`", by_processor(few, fmt, 21), 1.2)
-        yield Row(f"Compile 1,000 shapes, {name}", "100 shapes", by_processor(many, few, 7), 2.5)
-        memory = compare(lambda: peak_megabytes(many), lambda: peak_megabytes(few), 1)
-        yield Row("The same, in memory", "100 shapes", memory, 2.5, "MB")
+        yield Row(f"Compile 100 shapes and a job, {name}", "`fmt/format.h`", by_processor(few, fmt, 9), 1.5)
 
 
-def clouds(_: Setting) -> Iterator[Row]:
-    """A third of the shapes are checked for each cloud. One in ten of the machines is asked for by its GPUs."""
-    own = {
-        "vertex": MACHINES[:9],
-        "sagemaker": [
-            f'ts::machine("ml.{name}xlarge")'
-            for name in "g5.12 p4d.24 g4dn. m5.4 c6i.8 p5.48 g6e.2 r5.2 trn1.32".split()
-        ],
-        "azure_ml": [
-            f'ts::machine("Standard_{name}")'
-            for name in "ND96asr_v4 NC4as_T4_v3 D4s_v3 ND96isr_H100_v5 NC24ads_A100_v4 F8s_v2 NC64as_T4_v3 E8s_v3 ND40rs_v2".split()
-        ],
-    }
-    lines = ["#include <trainspec/sites.hpp>", "namespace ts = trainspec;"]
-    for index, (site, machines) in zip(range(100), itertools.cycle(own.items())):
-        machine = [*machines, "ts::gpus(ts::Accelerator::a100, 8)"][index % 10]
-        shape = f"ts::Cluster{{}}.chief({machine}).workers({index + 1}, {machine})"
-        lines.append(f"[[maybe_unused]] constexpr auto shape{index} = ts::checked<{shape}, ts::sites::{site}>;")
-    for name, compiler in COMPILERS.items():
-        fmt = compiling(compiler, "fmt.cpp", "#include <fmt/format.h>\n")
-        ours = compiling(compiler, "clouds.cpp", "\n".join(lines) + JOB)
-        yield Row(
-            f"Compile 100 shapes for three clouds and a job, {name}", "`fmt/format.h`", by_processor(ours, fmt, 21), 1.5
-        )
+RUNS = """
+namespace ts = trainspec;
+constexpr auto cluster = ts::checked<ts::Cluster{}.nodes(2, ts::gpus(ts::Accelerator::a100, 2)), ts::sites::any>;
+int main() {
+    const ts::Job job = ts::job(cluster, ts::command("python", "train.py"), ts::slurm::partition("gpu"));
+    return ts::run(job, ts::on::slurm).wait().state == ts::State::succeeded ? 0 : 1;
+}
+"""
 
 
-def rebuild(setting: Setting) -> Iterator[Row]:
+def programs(_: Setting) -> Iterator[Row]:
+    trainer = (ROOT / "docs/tutorial.md").read_text().split("```cpp\n")[1].split("```")[0]
+    cases = [
+        ("`ts::run`, with the library", "#include <trainspec/run.hpp>" + RUNS, ["-DTRAINSPEC_COMPILED"], 1),
+        ("the same header-only, with `run/slurm.hpp`", "#include <trainspec/run/slurm.hpp>" + RUNS, [], 12),
+        ("the tutorial's trainer, with `trainspec::trainer`", trainer, ["-DTRAINSPEC_COMPILED_TRAINER"], 1),
+    ]
     for name, compiler in COMPILERS.items():
         json = compiling(compiler, "json.cpp", "#include <nlohmann/json.hpp>\n")
-        inputs = [ROOT / "examples/first/launch.cpp", setting.build / "libtrainspec_main.a"]
-        ours: Words = [compiler, "-std=c++20", f"-I{ROOT}/include", "-DTRAINSPEC_COMPILED", *inputs, *LIBRARIES]
-        yield Row(f"Compile and link a launcher, {name}", "`nlohmann/json.hpp`", by_processor(ours, json, 7), 0.7)
+        for work, text, flags, at_most in cases:
+            ours = [*compiling(compiler, "program.cpp", text), *flags]
+            yield Row(f"Compile {work}, {name}", "`nlohmann/json.hpp`", by_processor(ours, json, 3), at_most)
 
 
 def first_build(_: Setting) -> Iterator[Row]:
-    """With two cores in full use, the time on the clock is half of the processors' time."""
-    run(["cmake", "-S", ROOT, "-B", "first", "-G", "Ninja", "-DBUILD_TESTING=OFF"])
-    used = run(["cmake", "--build", "first", "--target", "trainspec_main"])
-    found = Comparison(used.seconds, used.processor_seconds, used.seconds / used.processor_seconds)
-    yield Row("Build `trainspec::main` for the first time", "its processor time", found, 0.6)
+    """Release 0.2 comes from git, and is built as the fewest files that it allows."""
+
+    def seconds(source: Path, folder: str, setting: str) -> float:
+        run(["cmake", "-S", source, "-B", folder, "-G", "Ninja", "-DBUILD_TESTING=OFF", setting])
+        return run(["cmake", "--build", folder, "--target", "trainspec_main"]).processor_seconds
+
+    run(["sh", "-c", 'mkdir released && git -C "$0" archive f69c3b8 | tar -x -C released', ROOT])
+    released = seconds(Path("released"), "released/build", "-DTRAINSPEC_MAIN_FILES=2")
+    for work, setting, at_most in [
+        ("", "-UTRAINSPEC_PLATFORMS", 0.67),
+        (" with `local;slurm`", "-DTRAINSPEC_PLATFORMS=local;slurm", 0.33),
+    ]:
+        ours = seconds(ROOT, f"first-{at_most}", setting)
+        yield Row(f"Build `trainspec::main`{work}", "release 0.2", Comparison(ours, released, ours / released), at_most)

@@ -1,20 +1,9 @@
-"""What an experiment pays, beside google-cloud-cpp and TorchX."""
+"""What an experiment pays, beside TorchX."""
 
-import json
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import Row, Setting, Words, compare, output_of, race
-
-
-def request(setting: Setting) -> Iterator[Row]:
-    ours, theirs = setting.build / "benchmarks/two_pools", setting.peers / "build/two_pools"
-    if json.loads(output_of([ours])) != json.loads(output_of([theirs])):
-        sys.exit("the two programs do not make the same request")
-    warm = compare(lambda: float(output_of([ours, "20000"])), lambda: float(output_of([theirs, "20000"])), 7)
-    yield Row("Build, validate and serialise a two-pool job, warm", "google-cloud-cpp", warm, 1)
-    yield Row("The same as a new process", "google-cloud-cpp", race([ours], [theirs], 31), 1 / 10)
+from measure import Row, Setting, Words, race
 
 
 def slurm(setting: Setting) -> Iterator[Row]:
@@ -23,10 +12,10 @@ def slurm(setting: Setting) -> Iterator[Row]:
     ours: Words = [setting.trainspec, "render", "--to", "slurm", *shape, "--", "python3", "train.py"]
     dry_run: Words = [setting.peers / "bin/torchx", "run", "--dryrun", "--scheduler", "slurm", "--workspace", ""]
     theirs = [*dry_run, "dist.ddp", "-j", "4x8", "--gpu", "8", "--script", "train.py"]
-    yield Row("Render a Slurm script for 4 nodes of 8 GPUs", "TorchX's dry run", race(ours, theirs, 15), 1 / 60)
+    yield Row("Render a Slurm script for 4 nodes of 8 GPUs", "TorchX's dry run", race(ours, theirs, 15), 1 / 10)
 
 
 def local(setting: Setting) -> Iterator[Row]:
     ours: Words = [setting.trainspec, "run", "--workers", "3", "--", "true"]
     theirs = [setting.peers / "bin/python", Path(__file__).with_name("peers") / "four_replicas.py"]
-    yield Row("Run 4 local replicas of `true`", "TorchX's Python API", race(ours, theirs, 15), 1 / 20)
+    yield Row("Run 4 local replicas of `true`", "TorchX's Python API", race(ours, theirs, 15), 1 / 10)

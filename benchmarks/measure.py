@@ -53,7 +53,7 @@ class Row:
         return self.found.ratio <= self.at_most
 
     def __str__(self) -> str:
-        is_speed_up = self.at_most < 0.5
+        is_speed_up = self.at_most <= 0.1
         ratio = f"{1 / self.found.ratio:.0f} times faster" if is_speed_up else f"{self.found.ratio:.2f}"
         target = f"{1 / self.at_most:.0f} times faster" if is_speed_up else f"at most {self.at_most}"
         cells = [self.work, self.amount(self.found.ours), self.against, self.amount(self.found.theirs), ratio, target]

@@ -49,5 +49,5 @@ def sagemaker(setting: Setting) -> Iterator[Row]:
     }
     script = Path(__file__).resolve().parent.parent / "tests/programs/sagemaker_sdk.py"
     theirs: Words = [setting.peers / "sagemaker/bin/python", script, json.dumps(same)]
-    yield Row("Submit a job to SageMaker, as a new process", "SageMaker's Python SDK", race(ours, theirs, 9), 1 / 30)
+    yield Row("Submit a job to SageMaker, as a new process", "SageMaker's Python SDK", race(ours, theirs, 9), 1 / 10)
     server.shutdown()

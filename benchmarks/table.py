@@ -6,9 +6,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from compile_time import clouds, first_build, rebuild, shapes
+from compile_time import first_build, programs, shapes
 from daily import checkpoint, image, metrics, ssh
-from launching import local, request, slurm
+from launching import local, slurm
 from measure import Setting
 from scaling import logs, tenfold
 from submitting import sagemaker
@@ -18,10 +18,8 @@ GROUPS = {
     group.__name__: group
     for group in (
         shapes,
-        clouds,
-        rebuild,
+        programs,
         first_build,
-        request,
         sagemaker,
         slurm,
         local,

@@ -37,6 +37,7 @@ add_library(trainspec_trainer STATIC src/trainer.cpp)
 add_library(trainspec::trainer ALIAS trainspec_trainer)
 target_link_libraries(trainspec_trainer PUBLIC trainspec_task)
 target_compile_definitions(trainspec_trainer PUBLIC TRAINSPEC_COMPILED_TRAINER)
+target_compile_options(trainspec_trainer PRIVATE $<$<NOT:$<CONFIG:Debug,None>>:-O1>)
 trainspec_set_up_compiled(trainer)
 
 if(NOT TARGET trainspec_trainspec)
@@ -56,14 +57,14 @@ foreach(platform IN LISTS TRAINSPEC_PLATFORMS)
 endforeach()
 file(CONFIGURE OUTPUT generated/platforms.hpp CONTENT "${includes}")
 
-add_library(trainspec_main STATIC src/main.cpp src/run.cpp $<TARGET_OBJECTS:trainspec_trainer>)
+add_library(trainspec_main STATIC src/main.cpp $<TARGET_OBJECTS:trainspec_trainer>)
 add_library(trainspec::main ALIAS trainspec_main)
 target_link_libraries(trainspec_main PUBLIC trainspec_trainspec)
 target_include_directories(trainspec_main PRIVATE ${PROJECT_BINARY_DIR}/generated)
 # With its own copy of fmt, the library links whichever version the user's prefix path offers.
 target_compile_definitions(trainspec_main PUBLIC TRAINSPEC_COMPILED PRIVATE FMT_HEADER_ONLY)
-# This code mostly waits for other programs, so it gets only the quick optimisations.
-target_compile_options(trainspec_main PRIVATE $<$<NOT:$<CONFIG:Debug,None>>:-O1>)
+# This code mostly waits for other programs, so it gets only the optimisations that cost no compile time.
+target_compile_options(trainspec_main PRIVATE $<$<NOT:$<CONFIG:Debug,None>>:-Og>)
 trainspec_set_up_compiled(main)
 
 add_executable(trainspec_command tools/trainspec.cpp)

@@ -82,9 +82,7 @@ class Catalog:
 
     def prices(self, cloud: str, source: list[Row], rows: list[Cells]) -> None:
         self.table(f"cloud/{cloud}/catalog.hpp", "prices", rows)
-        self.replace(
-            f"cloud/{cloud}/catalog.hpp", r'price_date = "(.*?)"', min(row["as_of"] for row in source)
-        )
+        self.replace(f"cloud/{cloud}/catalog.hpp", r'price_date = "(.*?)"', min(row["as_of"] for row in source))
 
 
 def google_price(row: Row) -> Cells:
@@ -112,9 +110,7 @@ def google(catalog: Catalog) -> None:
         kind, count = enumerator(gpu.get("accelerator_type", "")), gpu.get("allowed_counts", "")
         return machine(row["machine_type"], row["vcpus"], row["memory_gb"], kind, count, row["arch"])
 
-    catalog.table(
-        header, "machines", [cells(row) for row in machines if row["machine_type"] not in tpu_hosts]
-    )
+    catalog.table(header, "machines", [cells(row) for row in machines if row["machine_type"] not in tpu_hosts])
     hosts = [
         machine(row["machine_type"], row["vcpus"], row["memory_gb"])
         for row in machines

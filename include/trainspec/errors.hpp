@@ -44,12 +44,12 @@ constexpr std::string_view to_string(SubmitFailure failure) {
 /// A service or an outside program has failed. `what()` has its own words.
 class PlatformError : public std::runtime_error {
 public:
-    explicit PlatformError(const std::string& what, bool passing = false,
+    explicit PlatformError(const std::string& what, bool is_retryable = false,
                            SubmitFailure failure = SubmitFailure::refused)
-        : std::runtime_error{what}, passing_{passing}, failure_{failure} {}
+        : std::runtime_error{what}, is_retryable_{is_retryable}, failure_{failure} {}
 
     /// True if the same call may succeed later.
-    [[nodiscard]] bool passing() const { return passing_; }
+    [[nodiscard]] bool passing() const { return is_retryable_; }
 
     /// What became of the job, if `run` threw this.
     [[nodiscard]] SubmitFailure failure() const { return failure_; }
@@ -58,7 +58,7 @@ public:
     [[nodiscard]] const std::string& job_id() const { return job_id_; }
 
     void mark_unreachable_() { is_unreachable_ = true; }
-    [[nodiscard]] bool is_unreachable_now_() const { return is_unreachable_ || passing_; }
+    [[nodiscard]] bool is_unreachable_now_() const { return is_unreachable_ || is_retryable_; }
     void classify_(SubmitFailure failure) { failure_ = failure; }
 
     void may_have_made_(const std::string& id) {
@@ -68,7 +68,7 @@ public:
     }
 
 private:
-    bool passing_;
+    bool is_retryable_;
     bool is_unreachable_ = false;
     SubmitFailure failure_;
     std::string job_id_;
@@ -83,8 +83,8 @@ public:
 /// A call to a cloud's service failed. `what()` has the service's message.
 class ServiceError : public PlatformError {
 public:
-    ServiceError(const std::string& what, int http_status, bool passing)
-        : PlatformError{what, passing}, http_status_{http_status} {}
+    ServiceError(const std::string& what, int http_status, bool is_retryable)
+        : PlatformError{what, is_retryable}, http_status_{http_status} {}
 
     /// 0 if no answer came.
     [[nodiscard]] int http_status() const { return http_status_; }
@@ -102,8 +102,8 @@ public:
 /// A call to AWS, or to another store that speaks S3's protocol, failed.
 class AwsError : public ServiceError {
 public:
-    AwsError(const std::string& what, int http_status, bool passing, std::string code = {})
-        : ServiceError{what, http_status, passing}, code_{std::move(code)} {}
+    AwsError(const std::string& what, int http_status, bool is_retryable, std::string code = {})
+        : ServiceError{what, http_status, is_retryable}, code_{std::move(code)} {}
 
     /// The service's own name for the error, such as `ResourceLimitExceeded`. It is empty if the service gave none.
     [[nodiscard]] const std::string& code() const { return code_; }

@@ -150,7 +150,9 @@ def test_a_job_file_of_version_1_opens(ts):
 def test_a_file_as_an_editor_saves_it(ts, encoding):
     name = ts.job_file({"chief": {"machine": "n1-standard-4", "replicas": 1.0}}, name="größe 🚀")
     text = json.dumps(json.loads((ts.folder / name).read_text()), indent="\t", ensure_ascii=False)
-    (ts.folder / "saved.json").write_bytes(("\ufeff" * encoding.endswith("be") + "// a comment\n" + text).replace("\n", "\r\n").encode(encoding))
+    (ts.folder / "saved.json").write_bytes(
+        ("\ufeff" * encoding.endswith("be") + "// a comment\n" + text).replace("\n", "\r\n").encode(encoding)
+    )
     assert ts("render", "saved.json").stdout == ts("render", name).stdout
 
 

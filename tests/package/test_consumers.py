@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, LIBRARIES, ROOT, need
+from harness import BUILD, LIBRARIES, ROOT, conda_program, need, opt_in
 
 WITHOUT_THE_REST = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("fmt", "nlohmann_json", "CLI11")]
 SPEC_ONLY = """#include <trainspec/spec.hpp>
@@ -129,7 +129,7 @@ def test_spec_needs_only_boost(project, prefix):
 def test_fetch_content(project, tmp_path):
     need("git")
     origin = tmp_path / "origin"
-    for folder in ("cmake", "include", "tools"):
+    for folder in ("cmake", "include", "src", "tools"):
         shutil.copytree(ROOT / folder, origin / folder)
     shutil.copy(ROOT / "CMakeLists.txt", origin)
     for words in (
@@ -151,9 +151,72 @@ def test_a_program_that_only_renders_needs_no_libcurl(project):
     run(project / "render")
 
 
+ONE_PLATFORM = """#include <iostream>
+#include <trainspec/run/local.hpp>
+#include <trainspec/run/slurm.hpp>
+namespace ts = trainspec;
+int main() {
+    const ts::Job job = ts::job(ts::checked<ts::Cluster{}.chief(ts::presets::cpu)>, ts::command("true"));
+    std::cout << to_string(ts::run(job, ts::on::local).wait().state) << '\\n';
+    try { ts::run(job, ts::on::vertex); } catch (const ts::PlatformError& error) { std::cout << error.what(); }
+}
+"""
+
+
+def test_a_program_for_some_platforms_links_no_libcurl_and_names_one_that_it_lacks(ts):
+    need("clang++-16")
+    ts.write({"launch.cpp": ONE_PLATFORM})
+    run(
+        "clang++-16",
+        "-std=c++20",
+        f"-I{ROOT}/include",
+        "launch.cpp",
+        "-lfmt",
+        "-lcrypto",
+        "-o",
+        "launch",
+        cwd=ts.folder,
+    )
+    ts.program = ts.folder / "launch"
+    assert ts().out.startswith("succeeded\nthis program was built without the platform vertex;")
+
+
+def test_a_library_with_two_platforms(ts):
+    opt_in()
+    run(
+        "cmake",
+        "-S",
+        ROOT,
+        "-B",
+        ts.folder / "two",
+        "-G",
+        "Ninja",
+        "-DBUILD_TESTING=OFF",
+        "-DTRAINSPEC_PLATFORMS=local;slurm",
+    )
+    run("cmake", "--build", ts.folder / "two", "--target", "trainspec_command")
+    ts.program = ts.folder / "two/trainspec"
+    assert ts("run", "--in-place", "--", "echo", "here").out == "[chief-0] here\n"
+    assert "#SBATCH" in ts("render", "--to", "slurm", "--", "true").out
+    assert "vertex not in {local,slurm}" in ts("run", "--on", "vertex", "--", "true", status=2).err
+
+
+def test_a_misspelt_platform_stops_cmake(tmp_path):
+    with pytest.raises(AssertionError, match="TRAINSPEC_PLATFORMS names slum"):
+        run("cmake", "-S", ROOT, "-B", tmp_path, "-DBUILD_TESTING=OFF", "-DTRAINSPEC_PLATFORMS=slum")
+
+
+def test_the_installed_library_links_beside_condas_newer_fmt(project, prefix):
+    conda = conda_program("torchrun").parents[1]
+    launcher = build(project, f"-DCMAKE_PREFIX_PATH={prefix};{conda}", "-DTRAINSPEC_TARGET=main")
+    assert f"fmt_DIR:PATH={conda}" in (project / "build/CMakeCache.txt").read_text() and renders_the_first_job(launcher)
+
+
 def test_plain_include_path_and_two_files_that_include_everything(project, prefix):
     need("clang++-16")
-    headers = sorted(path.relative_to(ROOT / "include") for path in (ROOT / "include").rglob("*.hpp"))
+    headers = sorted(
+        path.relative_to(ROOT / "include") for path in (ROOT / "include").rglob("*.hpp") if "_impl" not in path.name
+    )
     everything = "".join(f"#include <{header}>\n" for header in headers)
     (project / "launch.cpp").write_text(everything + (project / "launch.cpp").read_text())
     # The compiled form of trainspec::main links beside the header-only one.

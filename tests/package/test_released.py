@@ -1,4 +1,4 @@
-"""What was written against release 0.1 builds unchanged. Its examples and its manual come from git."""
+"""What was written against release 0.2 builds unchanged. Its examples and its manual come from git."""
 
 import re
 import subprocess
@@ -8,7 +8,7 @@ import pytest
 from harness import BUILD, LIBRARIES, ROOT, compiler_of_the_build
 from precompiled import LAUNCHER_FLAGS, assert_compiles
 
-RELEASE = "b3ccb08"
+RELEASE = "f69c3b8"
 PROGRAMS = {
     "first": ["first/launch.cpp"],
     "aws": ["aws/launch.cpp"],
@@ -47,7 +47,15 @@ def test_an_example(ts, released, name):
     ts.program = ts.folder / name
     sources = [released / "examples" / source for source in PROGRAMS[name]]
     compiles(
-        '-DTRAINER="train"', *sources, BUILD / "libtrainspec_main.a", *LIBRARIES, "-lgloo", "-lz", "-o", ts.program
+        '-DTRAINER="train"',
+        '-DPROJECT="."',
+        *sources,
+        BUILD / "libtrainspec_main.a",
+        *LIBRARIES,
+        "-lgloo",
+        "-lz",
+        "-o",
+        ts.program,
     )
     if "launch" in PROGRAMS[name][0]:
         assert "valid for" in ts("check").out

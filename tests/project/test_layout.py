@@ -14,20 +14,18 @@ from cases import CASES, CLOUD_CASES, GROUPS  # noqa: E402
 INCLUDE = ROOT / "include/trainspec"
 LAYERS = [
     ["detail"],
-    ["catalog"],
     ["spec"],
-    ["net"],
     ["cloud"],
     ["task"],
     ["workspace", "format"],
-    ["providers"],
+    ["cloud/google", "cloud/aws", "cloud/azure"],
+    ["engine"],
     ["platform"],
-    ["fit", "tune"],
-    ["cli"],
+    ["cli", "run"],
 ]
 LEVEL = {folder: level for level, folders in enumerate(LAYERS) for folder in folders}
 RULE = re.compile(r'(error|warning)\(\s*"([a-z0-9-]+)"|"\(?\[([a-z0-9-]+)\] ')
-OWNED = re.compile(r"providers/\w+|platform/(?!local/)\w+(?=/)")
+OWNED = re.compile(r"cloud/\w+(?=/)|platform/(?!local/)\w+(?=/)")
 PROVIDERS_WORDS = (
     r"google|vertex|gcloud|gke|gcs|\bgs\b|cloud.build|secret.manager|ai.platform|n1-|aws|sagemaker|\bs3\b|azure"
 )
@@ -42,16 +40,29 @@ def rules_in(paths):
     }
 
 
-def included_by(header):
-    words = ["g++", "-std=c++20", f"-I{ROOT}/include", "-M", "-x", "c++", INCLUDE / header]
+def included_by(header, *flags):
+    words = ["g++", "-std=c++20", *flags, f"-I{ROOT}/include", "-M", "-x", "c++", INCLUDE / header]
     return subprocess.run(words, capture_output=True, text=True, check=True).stdout
 
 
+def layer_of(path):
+    return max((folder for folder in LEVEL if str(path).startswith(folder + "/")), key=len)
+
+
+def inner_headers():
+    """Those in run/ are public, as those at the top are."""
+    return [header for header in INCLUDE.glob("*/**/*.hpp") if header.parent.name != "run"]
+
+
 def test_includes_point_one_way():
-    for header in INCLUDE.glob("*/**/*.hpp"):
-        own = header.relative_to(INCLUDE).parts
-        for other in re.findall(r"#include <trainspec/(\w+)/", header.read_text()):
-            assert other == own[0] or LEVEL[other] < LEVEL[own[0]], f"{header} includes {other}/"
+    for header in inner_headers():
+        own = layer_of(header.relative_to(INCLUDE))
+        for other in map(layer_of, re.findall(r"#include <trainspec/(\w+/.*)>", header.read_text())):
+            assert other == own or LEVEL[other] < LEVEL[own], f"{header} includes {other}/"
+
+
+def test_platform_has_no_loose_file():
+    assert all(entry.is_dir() for entry in (INCLUDE / "platform").iterdir())
 
 
 def owner_of(path):
@@ -67,25 +78,27 @@ def code_of(header):
 
 def test_a_folder_includes_no_other_platform_and_only_its_own_cloud():
     clouds = {
-        "platform/vertex": "providers/google",
-        "platform/ai_platform": "providers/google",
-        "platform/sagemaker": "providers/aws",
-        "platform/azure_ml": "providers/azure",
+        "platform/vertex": "cloud/google",
+        "platform/ai_platform": "cloud/google",
+        "platform/sagemaker": "cloud/aws",
+        "platform/azure_ml": "cloud/azure",
     }
-    for header in INCLUDE.glob("*/**/*.hpp"):
+    for header in inner_headers():
         own = owner_of(header.relative_to(INCLUDE))
         others = set(map(owner_of, re.findall(r"#include <trainspec/(.*)>", header.read_text())))
         assert others <= {None, own, clouds.get(own)} and "trainspec/list.hpp" not in header.read_text(), header
 
 
 def test_neutral_folders_name_no_provider_and_no_platform():
-    for header in INCLUDE.glob("*/**/*.hpp"):
+    for header in inner_headers():
         path = header.relative_to(INCLUDE)
         if owner_of(path):
             continue
         # Builder::cloud_build is a released name. task/ reads the variables of launchers, whoever has started them.
         code = (
-            code_of(header).replace("cloud_build", "").replace('"azure"', "" if path.name == "job_ids.hpp" else "azure")
+            code_of(header)
+            .replace("cloud_build", "")
+            .replace('"azure"', "" if path.name == "job_records.hpp" else "azure")
         )
         words = PROVIDERS_WORDS if path.parts[0] == "task" else f"{PROVIDERS_WORDS}|{PLATFORMS_WORDS}"
         assert re.findall(words, code, re.IGNORECASE) == [], header
@@ -113,7 +126,17 @@ def test_light_headers_stay_light():
     )
     assert not re.search(r"aws/catalog|azure/", included_by("spec.hpp"))
     assert not re.search(r"/yaml\.h|CLI", included_by("run.hpp"))
-    assert not re.search(r"trainspec/net|curl", included_by("task.hpp"))
+    assert not re.search(r"curl", included_by("task.hpp"))
+
+
+def test_with_the_compiled_library_the_public_headers_only_declare():
+    for header in ("run.hpp", "main.hpp", "defaults.hpp", "slurm.hpp"):
+        assert not re.search(
+            r"fmt/|nlohmann|curl|CLI|/client\.hpp", included_by(header, "-DTRAINSPEC_COMPILED")
+        ), header
+    for header in ("sweep.hpp", "fit.hpp", "vertex.hpp"):
+        assert not re.search(r"curl|/client\.hpp|/render\.hpp", included_by(header, "-DTRAINSPEC_COMPILED")), header
+    assert not re.search(r"fmt/|nlohmann|boost", included_by("trainer.hpp", "-DTRAINSPEC_COMPILED_TRAINER"))
 
 
 def test_the_portable_headers_make_no_call_of_linux():
@@ -124,9 +147,7 @@ def test_the_portable_headers_make_no_call_of_linux():
             "".join(included_by(f"{name}.hpp") for name in names).replace(f"{ROOT}/include/", ""),
         )
     ):
-        assert not re.search(
-            r"(?m)^#include <(?!fmt/|bits/chrono).*\.h>|detail/linux", (INCLUDE / header).read_text()
-        ), header
+        assert not re.search(r"(?m)^#include <(?!fmt/).*\.h>|detail/linux", (INCLUDE / header).read_text()), header
 
 
 def test_the_calls_that_only_linux_has_are_in_one_header():

@@ -45,7 +45,7 @@ public:
 
     std::function<Fault(const std::string& step)> fault = [](const std::string& /*step*/) { return Fault::none; };
     ts::Status outcome{ts::State::succeeded};
-    ts::detail::Sight sight = ts::detail::Sight::seen;
+    ts::detail::PollResult poll_result = ts::detail::PollResult::seen;
     std::vector<RemoteJob> jobs;
     std::vector<std::string> steps;
     Instant now;
@@ -73,7 +73,7 @@ public:
         });
     }
 
-    void look(std::span<Record> records, const Monitor& /*monitor*/) override {
+    void poll(std::span<Record> records, const Monitor& /*monitor*/) override {
         step("look", [&] {
             for (Record& record : records) update(record);
         });
@@ -120,8 +120,10 @@ private:
     void update(Record& record) {
         const auto tagged =
             std::find_if(jobs.begin(), jobs.end(), [&](const RemoteJob& job) { return job.tag == record.id; });
-        record.sight = tagged == jobs.end() ? ts::detail::Sight::unsent : sight;
-        if (record.sight == ts::detail::Sight::unsent || record.sight == ts::detail::Sight::hidden) return;
+        record.poll_result = tagged == jobs.end() ? ts::detail::PollResult::unsent : poll_result;
+        if (record.poll_result == ts::detail::PollResult::unsent ||
+            record.poll_result == ts::detail::PollResult::hidden)
+            return;
         record.details.emplace("number", tagged - jobs.begin());
         const RemoteJob& job = job_of(record);
         record.status = job.is_cancelled           ? ts::Status{ts::State::cancelled}

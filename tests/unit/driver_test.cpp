@@ -14,8 +14,8 @@ namespace {
 
 using test::DriverBench;
 using test::Fault;
+using ts::detail::PollResult;
 using ts::detail::Record;
-using ts::detail::Sight;
 
 constexpr std::string_view all_lines =
     "[chief-0] 0\n[chief-0] 1\n[chief-0] 2\n[chief-0] 3\n[chief-0] 4\n[chief-0] 5\n[chief-0] 6\n[chief-0] 7\n"
@@ -39,7 +39,7 @@ Fault random_fault(std::mt19937& dice, const std::string& step) {
 Record find_or_resend(DriverBench& bench, const std::string& id) {
     Record record = bench.records.load(id);
     bench.driver.await_news({&record, 1}, bench.monitor);
-    if (record.sight != Sight::unsent) return record;
+    if (record.poll_result != PollResult::unsent) return record;
     try {
         return bench.submit(id);
     } catch (const ts::PlatformError& error) {
@@ -119,11 +119,11 @@ TEST_CASE("neither a hidden job nor a guess changes what is stored") {
     DriverBench bench;
     const Record record = bench.driver.refresh(bench.submit(), bench.monitor);
     bench.platform->now += std::chrono::hours{1};
-    bench.platform->sight = Sight::hidden;
+    bench.platform->poll_result = PollResult::hidden;
     CHECK(bench.driver.refresh(record, bench.monitor).status.state == ts::State::running);
     CHECK(test::thrown_by([&] { return bench.driver.follow(record, nullptr, bench.monitor); }) ==
           test::Has{"cannot be seen from here"});
-    bench.platform->sight = Sight::guessed;
+    bench.platform->poll_result = PollResult::guessed;
     CHECK(bench.driver.refresh(record, bench.monitor).status.state == ts::State::succeeded);
     CHECK(bench.records.load(record.id).status.state == ts::State::running);
 }

@@ -98,12 +98,12 @@ public:
         };
     }
 
-    void look(std::span<Record> records, const Monitor& /*monitor*/) override {
+    void poll(std::span<Record> records, const Monitor& /*monitor*/) override {
         world_.fault("look");
         const RemoteJob* const job = find();
         Record& record = records[0];
         if (job == nullptr) {
-            record.sight = ts::detail::Sight::unsent;
+            record.poll_result = ts::detail::PollResult::unsent;
         } else if (world_.now >= job->ends()) {
             record.status = job->ends() == job->stops ? ts::Status{ts::State::cancelled} : job->conduct.outcome;
             record.ended = ts::detail::timestamp(ts::detail::Time{job->ends()});

@@ -23,10 +23,10 @@ std::vector<std::string> rules_of(const ts::Report& report) {
     return rules;
 }
 
-void warns(const char* rule, const ts::Cluster& doubtful, const ts::Cluster& sound,
+void warns(const char* rule, const ts::Cluster& invalid, const ts::Cluster& sound,
            const ts::Site& site = ts::sites::vertex) {
     CAPTURE(rule);
-    const ts::Report report = ts::check(doubtful, site);
+    const ts::Report report = ts::check(invalid, site);
     CHECK(report.ok());
     CHECK(rules_of(report) == std::vector<std::string>{rule});
     CHECK(!ts::check(sound, site).has(rule));

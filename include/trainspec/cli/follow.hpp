@@ -48,8 +48,12 @@ inline std::string status_details(const StoredJob& job, const Monitor& monitor) 
     LastLines all{10};
     if (record.status.state == State::failed) {
         const LogSink sinks[] = {own.sink(first), all.sink()};
-        LogSink both = [&sinks](std::string_view lines) { sinks[0](lines), sinks[1](lines); };
-        both.set_time = [&sinks](Time time) { sinks[0].set_time(time), sinks[1].set_time(time); };
+        LogSink both = [&sinks](std::string_view lines) {
+            for (const LogSink& sink : sinks) sink(lines);
+        };
+        both.set_time = [&sinks](Time time) {
+            for (const LogSink& sink : sinks) sink.set_time(time);
+        };
         job.driver.read_logs(record, feed.log_sink(both), monitor);
     }
     for (const auto& [name, curve] : curves)
@@ -89,8 +93,11 @@ inline Action define_wait(CLI::App& flags, const Invocation& /*invocation*/) {
         Outcomes outcomes{invocation.console, jobs.size()};
         for (std::size_t i = 0; i != jobs.size(); ++i) {
             const std::optional<StoredJob>& job = jobs[i];
-            job ? outcomes.add(job->driver.follow(job->record, nullptr, monitor))
-                : outcomes.add(tune::await_sweep((*ids)[i], {.monitor = monitor, .command = this_program()}));
+            if (job) {
+                outcomes.add(job->driver.follow(job->record, nullptr, monitor));
+            } else {
+                outcomes.add(tune::await_sweep((*ids)[i], {.monitor = monitor, .command = this_program()}));
+            }
         }
         return outcomes.finish();
     };
@@ -122,9 +129,12 @@ private:
 
         LogSink sink = [&](std::string_view lines) { take(lines, console); };
         if (tail || shows_times_) sink.set_time = [this](Time time) { time_ = time; };
-        follows_ ? static_cast<void>(job.driver.follow(job.record, sink, monitor,
-                                                       [&](const Record& /*record*/) { release(console); }))
-                 : job.driver.read_logs(job.record, sink, monitor);
+        if (follows_) {
+            static_cast<void>(
+                job.driver.follow(job.record, sink, monitor, [&](const Record& /*record*/) { release(console); }));
+        } else {
+            job.driver.read_logs(job.record, sink, monitor);
+        }
         release(console);
         if (!has_matched_ && !others_.empty())
             console.warning(fmt::format("no line is from {}; there are {}", shown(replica_), fmt::join(others_, ", ")));
@@ -144,7 +154,11 @@ private:
                 return;
             }
             has_matched_ = true;
-            held_ ? held_->add(time_, replica, text) : void(kept += fmt::format("[{}] {}\n", replica, text));
+            if (held_) {
+                held_->add(time_, replica, text);
+            } else {
+                void(kept += fmt::format("[{}] {}\n", replica, text));
+            }
         });
         print(kept, time_, console);
     }
@@ -192,8 +206,11 @@ inline Action define_cancel(CLI::App& flags, const Invocation& /*invocation*/) {
         for (std::size_t i = 0; i != jobs.size(); ++i) {
             const std::optional<StoredJob>& job = jobs[i];
             if (unasked.contains(i)) continue;
-            job ? outcomes.add(job->driver.follow(job->record, nullptr, monitor))
-                : outcomes.add(tune::cancel_sweep((*ids)[i], monitor));
+            if (job) {
+                outcomes.add(job->driver.follow(job->record, nullptr, monitor));
+            } else {
+                outcomes.add(tune::cancel_sweep((*ids)[i], monitor));
+            }
         }
         outcomes.finish();
         return unasked.empty() ? exit_success : exit_failure;

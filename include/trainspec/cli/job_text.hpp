@@ -76,7 +76,8 @@ inline std::string attempt_lines(const Record& record, const Stream& stream) {
 }
 
 inline void print_status(const Record& record, const Console& console) {
-    if (record.sight == Sight::hidden) console.warning("this is the state that was last stored: " + record.why_hidden);
+    if (record.poll_result == PollResult::hidden)
+        console.warning("this is the state that was last stored: " + record.why_hidden);
     console.out.write(console.json ? to_text(summary(record)) : describe(record, console.out) + '\n');
 }
 
@@ -195,13 +196,20 @@ public:
     Outcomes(const Console& console, std::size_t count) : console_{console}, is_list_{console.json && count > 1} {}
 
     void add(const Record& record) {
-        is_list_ ? list_.push_back(summary(record)) : print_status(record, console_);
+        if (is_list_) {
+            list_.push_back(summary(record));
+        } else {
+            print_status(record, console_);
+        }
         status_ = std::max(status_, exit_status_of(record));
     }
 
     void add(const tune::SweepState& sweep) {
-        is_list_ ? list_.push_back(sweep_json(sweep))
-                 : console_.out.write(console_.json ? to_text(sweep_json(sweep)) : sweep_table(sweep));
+        if (is_list_) {
+            list_.push_back(sweep_json(sweep));
+        } else {
+            console_.out.write(console_.json ? to_text(sweep_json(sweep)) : sweep_table(sweep));
+        }
         if (!tune::has_succeeded(sweep.trials, sweep.study)) status_ = exit_failure;
     }
 

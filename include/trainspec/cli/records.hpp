@@ -35,7 +35,7 @@ inline std::string job_table(const std::vector<Record>& records, const Stream& o
         std::string created = record.created.substr(0, 19);
         std::replace(created.begin(), created.end(), 'T', ' ');
         std::string padding(9 - to_string(record.status.state).size(), ' ');
-        if (record.sight == Sight::hidden) padding.replace(0, 1, "?");
+        if (record.poll_result == PollResult::hidden) padding.replace(0, 1, "?");
         text += fmt::format("{:{}}  {}{}  {:10}  {:19}  {}\n", record.id, width, describe(record.status.state, out),
                             padding, shown_platform(record), created, record.name);
     }
@@ -103,8 +103,8 @@ inline Action define_list(CLI::App& flags, const Invocation& /*invocation*/) {
         std::set<std::string> told;
         Json all = Json::array();
         for (const Record& record : records) {
-            EndNotice{stored, record.id}.take_up();
-            if (record.sight == Sight::hidden && told.insert(record.why_hidden).second)
+            EndNotice{stored, record.id}.resume_watcher();
+            if (record.poll_result == PollResult::hidden && told.insert(record.why_hidden).second)
                 console.warning("a state with ? is the one that was last stored: " + record.why_hidden);
             if (console.json) all.push_back(summary(record));
         }
@@ -192,7 +192,11 @@ inline Action define_copy(CLI::App& flags, const Invocation& /*invocation*/) {
         const auto& [from, to] = *places;
         if (is_uri(from) == is_uri(to)) throw UsageError{"copy takes one local path and one URI"};
         const Monitor monitor = invocation.console.monitor();
-        is_uri(to) ? open_store(to, monitor)->upload_all(from, to) : open_store(from, monitor)->download_all(from, to);
+        if (is_uri(to)) {
+            open_store(to, monitor)->upload_all(from, to);
+        } else {
+            open_store(from, monitor)->download_all(from, to);
+        }
         return exit_success;
     };
 }

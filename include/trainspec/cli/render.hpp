@@ -76,7 +76,11 @@ private:
             }
         }
         if (target_ == "cpp") text = wrapped(target_, launcher_cpp(jobs));
-        output_.empty() ? invocation.console.out.write(text) : write_file(output_, text);
+        if (output_.empty()) {
+            invocation.console.out.write(text);
+        } else {
+            write_file(output_, text);
+        }
         return exit_success;
     }
 

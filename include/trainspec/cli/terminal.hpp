@@ -208,11 +208,11 @@ public:
     }
 
     void show(const std::vector<std::string>& lines) const {
-        const Size room = size();
+        const Size window = size();
         std::string text;
-        for (std::size_t row = 0; row != room.rows; ++row)
-            text +=
-                fmt::format("\x1b[{};1H\x1b[K{}", row + 1, row < lines.size() ? fitted(lines[row], room.columns) : "");
+        for (std::size_t row = 0; row != window.rows; ++row)
+            text += fmt::format("\x1b[{};1H\x1b[K{}", row + 1,
+                                row < lines.size() ? fitted(lines[row], window.columns) : "");
         out_.write(text);
     }
 

@@ -129,7 +129,7 @@ inline std::pair<std::string_view, std::string_view> split_pair(std::string_view
 inline StoredJob open_job(const std::string& word, const Console& console, Namesakes namesakes = Namesakes::newest) {
     StoredJob job{word, namesakes};
     if (job.record.id != word) console.note(fmt::format("{} is {}", shown(word), job.record.id));
-    EndNotice{job.records, job.record.id}.take_up();
+    EndNotice{job.records, job.record.id}.resume_watcher();
     return job;
 }
 

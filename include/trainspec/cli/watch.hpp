@@ -220,8 +220,8 @@ inline void watch_table(const std::function<bool(std::vector<std::string>&)>& ro
         const bool is_last = rows(lines);
         for (const std::string& line : lines) display.tell(line.substr(0, line.find(' ')), line);
         if (is_last) return display.finish(lines);
-        if (const std::size_t room = Screen::size().rows; lines.size() > room)
-            lines[room - 1] = fmt::format("and {} more", lines.size() - room + 1);
+        if (const std::size_t rows = Screen::size().rows; lines.size() > rows)
+            lines[rows - 1] = fmt::format("and {} more", lines.size() - rows + 1);
         display.show(lines);
     }
 }
@@ -263,7 +263,7 @@ inline int watch_all(const Console& console, const Monitor& monitor) {
         for (const Record& job : jobs) {
             const std::string padding(9 - to_string(job.status.state).size(), ' ');
             lines.push_back(fmt::format("{:22} {}{}{} {}{}{}", job.id, describe(job.status.state, console.out),
-                                        job.sight == Sight::hidden ? '?' : ' ', padding,
+                                        job.poll_result == PollResult::hidden ? '?' : ' ', padding,
                                         shows_times ? facts_of(job) : "on " + place_of(job),
                                         job.status.message.empty() ? "" : ": ", printable(job.status.message)));
         }

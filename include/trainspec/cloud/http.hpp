@@ -28,9 +28,9 @@ namespace trainspec::detail::http {
 /// No whole answer came. The server may or may not have acted on the request.
 class NetworkError : public std::runtime_error {
 public:
-    NetworkError(const std::string& what, bool is_passing) : std::runtime_error{what}, passing{is_passing} {}
+    NetworkError(const std::string& what, bool is_retryable) : std::runtime_error{what}, is_retryable{is_retryable} {}
 
-    bool passing;  ///< False where trying again cannot help, as with a bad certificate.
+    bool is_retryable;  ///< False where trying again cannot help, as with a bad certificate.
 };
 
 struct Request {
@@ -162,11 +162,11 @@ inline Response send(const Request& request) {
     return response;
 }
 
-inline bool may_pass(long status) { return status == 408 || status == 429 || status >= 500; }
+inline bool is_retryable(long status) { return status == 408 || status == 429 || status >= 500; }
 
 inline ServiceError plain_error(const Response& response, const std::string& /*url*/, const std::string& doing) {
     return {doing + ": HTTP " + std::to_string(response.status), static_cast<int>(response.status),
-            may_pass(response.status)};
+            is_retryable(response.status)};
 }
 
 /// A successful answer, or one with an `expected` status. Anything else throws the cloud's own error, which `describe`
@@ -180,7 +180,7 @@ Response ask(const Request& request, const std::string& doing, std::initializer_
             return response;
         throw describe(response, request.url, doing);
     } catch (const NetworkError& error) {
-        throw Error{doing + ": " + error.what(), 0, error.passing};
+        throw Error{doing + ": " + error.what(), 0, error.is_retryable};
     }
 }
 

@@ -29,8 +29,8 @@ public:
     void feed(std::string_view bytes, std::string& out) {
         const bool has_returns = bytes.find('\r') != std::string_view::npos || is_progress();
         while (!bytes.empty()) {
-            const std::size_t room = longest_piece - held_.size();
-            const std::size_t end = bytes.substr(0, room + 1).find('\n');
+            const std::size_t space = longest_piece - held_.size();
+            const std::size_t end = bytes.substr(0, space + 1).find('\n');
             if (end != std::string_view::npos && has_returns) {
                 hold(bytes.substr(0, end));
                 end_line(out);
@@ -39,12 +39,12 @@ public:
                 out.append(prefix_).append(held_).append(bytes.substr(0, end + 1));
                 held_.clear();
                 bytes.remove_prefix(end + 1);
-            } else if (bytes.size() <= room) {
+            } else if (bytes.size() <= space) {
                 hold(bytes);
                 return;
             } else {
-                hold(bytes.substr(0, room + 1));
-                bytes.remove_prefix(room + 1);
+                hold(bytes.substr(0, space + 1));
+                bytes.remove_prefix(space + 1);
                 if (held_.size() > longest_piece) release_piece(out);
             }
         }

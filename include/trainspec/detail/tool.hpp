@@ -66,8 +66,8 @@ struct ToolResult {
     }
 
     /// The output. If the program failed, this throws a `ToolError` that starts with `doing`.
-    [[nodiscard]] std::string output_or(const std::string& doing, bool may_pass = false) const {
-        if (!ok()) throw ToolError{doing + ": " + complaint(), may_pass};
+    [[nodiscard]] std::string output_or(const std::string& doing, bool is_retryable = false) const {
+        if (!ok()) throw ToolError{doing + ": " + complaint(), is_retryable};
         return output;
     }
 };

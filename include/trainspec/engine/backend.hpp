@@ -102,14 +102,19 @@ inline OnlineReport ask_platform(const Backend& backend, const Job& job, const S
     OnlineReport report;
     const Inquiry inquiry{{report}, job, settings, monitor, is_quick};
     try {
-        backend.inquire != nullptr ? backend.inquire(inquiry)
-                                   : inquiry.note(fmt::format("there is nothing to ask on {}", backend.platform.name));
+        if (backend.inquire != nullptr) {
+            backend.inquire(inquiry);
+        } else {
+            inquiry.note(fmt::format("there is nothing to ask on {}", backend.platform.name));
+        }
     } catch (const PlatformError& error) {
-        error.is_unreachable_now_()
-            ? inquiry.error("online-unreachable", error.what(),
-                            "check the network and the platform's own client, or try later")
-            : inquiry.error("online-login", error.what(),
-                            "log in with the platform's own client, and check which account it uses");
+        if (error.is_unreachable_now_()) {
+            inquiry.error("online-unreachable", error.what(),
+                          "check the network and the platform's own client, or try later");
+        } else {
+            inquiry.error("online-login", error.what(),
+                          "log in with the platform's own client, and check which account it uses");
+        }
     }
     return report;
 }

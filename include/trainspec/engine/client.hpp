@@ -16,6 +16,7 @@
 
 #include <fmt/format.h>
 
+#include <trainspec/detail/fill_in.hpp>
 #include <trainspec/detail/interface.hpp>
 #include <trainspec/detail/monitor.hpp>
 #include <trainspec/detail/text.hpp>
@@ -31,6 +32,12 @@
 #include <trainspec/workspace/image/service.hpp>
 
 namespace trainspec::detail {
+
+namespace sh {
+inline constexpr const char* use_of_processes =
+#include <trainspec/engine/use_of_processes.sh>
+    ;
+}  // namespace sh
 
 /// What a platform tells of one replica. What it does not tell is empty.
 struct ReplicaUse {
@@ -50,16 +57,7 @@ using ReplicaUses = std::map<std::string, ReplicaUse>;
 class ProcessMeter {
 public:
     static std::string script(const std::string& start) {
-        return fmt::format(R"sh(exec 2>/dev/null
-echo "units $(getconf CLK_TCK || echo 100) $(getconf PAGESIZE || echo 4096)"
-start={}
-grep -aoH "$start[a-z]*-[0-9]*" /proc/[0-9]*/environ | while read -r found; do
-    read -r status <"${{found%%/environ:*}}/stat" && echo "process ${{found#*"$start"}} ${{status%% *}} ${{status##*) }}"
-done
-nvidia-smi --query-gpu=uuid,utilization.gpu --format=csv,noheader,nounits | sed 's/^/gpu /; s/,//g'
-nvidia-smi --query-compute-apps=pid,gpu_uuid,used_memory --format=csv,noheader,nounits | sed 's/^/user /; s/,//g'
-true)sh",
-                           quote_sh(start));
+        return fill_in(sh::use_of_processes, {{"start", quote_sh(start)}});
     }
 
     /// Adds what the script has printed. The use of the cores is known from the second time on.
@@ -237,7 +235,7 @@ public:
         return {site_at(settings.output_dir, monitor)};
     }
 
-    /// Puts the job's files in place without starting it. The record's details must then be enough for `look` to find
+    /// Puts the job's files in place without starting it. The record's details must then be enough for `poll` to find
     /// the job even if the answer to its sending is lost.
     [[nodiscard]] virtual Send stage(PendingJob& pending) = 0;
 
@@ -249,13 +247,13 @@ public:
 
     /// Updates the status, the details and the sight of unfinished jobs of one place, with one question to the
     /// platform.
-    virtual void look(std::span<Record> records, const Monitor& monitor) = 0;
+    virtual void poll(std::span<Record> records, const Monitor& monitor) = 0;
 
     /// Asks the job to stop, before it writes anything or reads a log, and returns false if the job had finished.
     /// `at_once` skips any grace. Another thread may be following the job.
     virtual bool stop(const Record& record, bool at_once, const Monitor& monitor) = 0;
 
-    /// The sink and the monitor outlive the reader. With `follows` it is called after each look, and otherwise once.
+    /// The sink and the monitor outlive the reader. With `follows` it is called after each poll, and otherwise once.
     [[nodiscard]] virtual LogReader log_reader(const LogSink& sink, bool follows, const Monitor& monitor) = 0;
 
     /// Whether the platform itself can hold a job back until that one has succeeded. It then gets `options.awaited`.
@@ -292,7 +290,7 @@ public:
         return "";
     }
 
-    /// Waits between two looks. It may return early if the job ends.
+    /// Waits between two polls. It may return early if the job ends.
     virtual void pause(const Record& /*record*/, Clock::Duration length, const Monitor& monitor) {
         monitor.sleep_until(monitor.clock.now() + length);
     }

@@ -127,7 +127,7 @@ public:
 
 private:
     static void refuse_hidden(const Record& record) {
-        if (record.sight == Sight::hidden)
+        if (record.poll_result == PollResult::hidden)
             throw PlatformError{record.id + " cannot be seen from here: " + record.why_hidden};
     }
 
@@ -138,17 +138,18 @@ private:
     void poll_place(const std::vector<Record*>& group, const Monitor& monitor) const {
         std::vector<Record> fresh;
         fresh.reserve(group.size());
-        for (const Record* record : group) fresh.emplace_back(*record).sight = Sight::seen;
-        client_->look(fresh, monitor);
+        for (const Record* record : group) fresh.emplace_back(*record).poll_result = PollResult::seen;
+        client_->poll(fresh, monitor);
         for (std::size_t i = 0; i != group.size(); ++i) *group[i] = settled(*group[i], std::move(fresh[i]));
     }
 
     /// Stores what the platform has told, and never a guess. An outcome that another process has stored stands.
     [[nodiscard]] Record settled(const Record& old, Record fresh) const {
-        if (fresh.sight == Sight::stored || (fresh.sight == Sight::seen && summary(fresh) == summary(old)))
+        if (fresh.poll_result == PollResult::stored ||
+            (fresh.poll_result == PollResult::seen && summary(fresh) == summary(old)))
             return fresh;
         if (Record stored = records_.load(old.id); stored.status.finished()) return stored;
-        return fresh.sight == Sight::seen ? records_.keep(old, std::move(fresh)) : fresh;
+        return fresh.poll_result == PollResult::seen ? records_.keep(old, std::move(fresh)) : fresh;
     }
 
     Backend backend_;

@@ -108,7 +108,7 @@ public:
             Mover mover{records_, record.id, options, open_listed_driver};
             mover.start();
             record = mover.record();
-            record.sight = Sight::stored;
+            record.poll_result = PollResult::stored;
             try {
                 if (mover.may_move()) go_on_in_background(record.id, *lock, options.command);
             } catch (const std::runtime_error& error) {
@@ -125,12 +125,12 @@ public:
     /// Each job is a place of its own, so that one that cannot be seen hides no other.
     [[nodiscard]] std::string place_of(const Record& record) const override { return record.id; }
 
-    void look(std::span<Record> records, const Monitor& monitor) override {
+    void poll(std::span<Record> records, const Monitor& monitor) override {
         for (Record& record : records) {
             const Descriptor lock = try_lock(file(record.id, "lock"));
             if (!lock) {
                 record = records_.load(record.id);
-                record.sight = Sight::stored;
+                record.poll_result = PollResult::stored;
                 continue;
             }
             Mover mover{records_, record.id, {.monitor = monitor}, keeping_drivers()};
@@ -152,7 +152,7 @@ public:
             const bool was_running = open_listed_driver(child.platform, own).cancel(child, monitor, {1}, at_once);
             return was_running || route.attempts.back().withdrawn_at != 0;
         }
-        look({&record, 1}, monitor);
+        poll({&record, 1}, monitor);
         return true;
     }
 
@@ -184,7 +184,7 @@ private:
             place.job = place.job.with(output_dir(runtime(file(id, "output").native())));
     }
 
-    /// A client keeps its login, which would otherwise be made again at each look.
+    /// A client keeps its login, which would otherwise be made again at each poll.
     Mover::OpenDriver keeping_drivers() {
         return [this](const std::string& platform, const JobRecords& records) {
             const std::lock_guard lock{mutex_};

@@ -59,7 +59,7 @@ void add_from_file(JobDocument& job, const std::string& pointer, MakeOption make
     Diagnostics refused;
     if (refused.passes(job.document.location(pointer), [&] { job.draft.options.add(make_option(runtime(text))); }))
         return;
-    job.document.doubtful.insert(pointer);
+    job.document.invalid.insert(pointer);
     if (const std::string_view placeholder = placeholder_in_name(text); !placeholder.empty()) {
         return warn_of_placeholder(placeholder, job.document.location(pointer), job.found);
     }
@@ -78,13 +78,13 @@ inline MachineConfig machine_in_file(JobDocument& job, const std::string& pointe
             : placeholder_in_name(name);
     if (!placeholder.empty()) warn_of_placeholder(placeholder, job.document.location(pointer), job.found);
     return machine(
-        placeholder.empty() && !job.document.doubtful.contains(pointer) ? name : site.offering_->small_machine.view());
+        placeholder.empty() && !job.document.invalid.contains(pointer) ? name : site.offering_->small_machine.view());
 }
 
 /// A whole number that the file has and that has passed its rule, or else `fallback`.
 inline int count_in_file(const Document& document, const std::string& pointer, int fallback) {
-    return document.doubtful.contains(pointer) ? fallback
-                                               : static_cast<int>(document.number(pointer).value_or(fallback));
+    return document.invalid.contains(pointer) ? fallback
+                                              : static_cast<int>(document.number(pointer).value_or(fallback));
 }
 
 }  // namespace trainspec::detail

@@ -82,7 +82,7 @@ struct Inquiry : OnlineFindings {
 };
 
 /// Whether another place might take the job that this problem stops here.
-inline bool is_lack_of_room(const OnlineProblem& problem) {
+inline bool is_lack_of_capacity(const OnlineProblem& problem) {
     return problem.rule == "online-capacity" || problem.rule == "online-quota" || problem.rule == "online-unreachable";
 }
 
@@ -94,7 +94,7 @@ inline bool is_lack_of_room(const OnlineProblem& problem) {
     for (const OnlineProblem& problem : report.problems) {
         if (problem.severity != Severity::error) continue;
         text += fmt::format("{}[{}] {}; {}", text.empty() ? "" : "\n", problem.rule, problem.message, problem.cure);
-        has_mistake = has_mistake || !is_lack_of_room(problem);
+        has_mistake = has_mistake || !is_lack_of_capacity(problem);
         is_unreachable = is_unreachable && problem.rule == "online-unreachable";
     }
     if (is_unreachable) throw_unreachable(PlatformError{text});

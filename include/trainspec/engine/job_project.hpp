@@ -168,7 +168,7 @@ private:
         workspace::Paths excluded{workspace::resolved(records_.outermost().root())};
         for (const fs::path& path : excluded_) excluded.insert(workspace::resolved(project().folder() / path));
         for (const NamedText& secret : settings_.secrets) {
-            const SecretPlace place = place_of_secret(secret.value);
+            const SecretReference place = parse_secret_reference(secret.value);
             if (place.is_in(secret_in_file)) excluded.insert(workspace::resolved(project().folder() / place.name));
         }
         listed_.emplace(workspace::files_to_copy(project(), settings_, std::move(excluded), limit.files));

@@ -176,8 +176,9 @@ public:
         std::sort(files.begin(), files.end());
         if (sink.set_time) times_.update(folder);
         for (const fs::path& path : files) {
-            Place& place = places_.try_emplace(path, Place{0, LineSplitter{'[' + replica_name(path.filename()) + "] "}})
-                               .first->second;
+            Offset& place =
+                offsets_.try_emplace(path, Offset{0, LineSplitter{'[' + replica_name(path.filename()) + "] "}})
+                    .first->second;
             // Opened afresh, since that is when NFS looks for other machines' writes.
             const Descriptor file = open_file(path, O_RDONLY);
             ::lseek(file.get(), place.offset, SEEK_SET);
@@ -193,20 +194,24 @@ public:
                 count = read_some(file.get(), buffer, most, path.native());
                 place.offset += static_cast<off_t>(count);
                 place.splitter.feed({buffer, count}, lines);
-                if (count == 0)
-                    is_last_time ? place.splitter.finish(lines)
-                                 : place.splitter.show_progress(LineSplitter::Clock::now(), lines);
+                if (count == 0) {
+                    if (is_last_time) {
+                        place.splitter.finish(lines);
+                    } else {
+                        place.splitter.show_progress(LineSplitter::Clock::now(), lines);
+                    }
+                }
                 if (!lines.empty()) sink(lines);
             }
         }
     }
 
 private:
-    struct Place {
+    struct Offset {
         off_t offset;
         LineSplitter splitter;
     };
-    std::map<fs::path, Place> places_;
+    std::map<fs::path, Offset> offsets_;
     LogTimes times_;
 };
 

@@ -48,7 +48,8 @@ public:
             const double since = static_cast<double>(std::chrono::system_clock::to_time_t(
                                      parse_timestamp(run.record.created).value_or(Time{}))) -
                                  86'400;
-            Place& place = places_.try_emplace(run.folder(), Place{.reports = HypertuneReader{since}}).first->second;
+            Readers& place =
+                readers_.try_emplace(run.folder(), Readers{.reports = HypertuneReader{since}}).first->second;
             if (fs::exists(run.folder() / "metrics"))
                 place.own.read(run.folder() / "metrics", [this](std::string_view lines) { read_lines(lines); });
             const LogSink kept = [&](std::string_view lines) { place.reports.read(lines, take_); };
@@ -70,7 +71,7 @@ public:
     }
 
 private:
-    struct Place {
+    struct Readers {
         LogTail own = {};
         LogTail kept = {};
         HypertuneReader reports;
@@ -106,7 +107,7 @@ private:
     }
 
     /// What a remote job's file has is kept here, since the file will soon have other reports, or be gone.
-    void read_hypertune(const StoredJob& run, Place& place, const Monitor& monitor) const {
+    void read_hypertune(const StoredJob& run, Readers& place, const Monitor& monitor) const {
         const Backend& backend = run.driver.backend();
         const std::string file = hypertune_file(run);
         if (backend.shares_files) return static_cast<void>(place.reports.read(read_hypertune_file(file), take_));
@@ -145,7 +146,7 @@ private:
     JobRecords records_;
     MetricSink take_;
     std::vector<StoredJob> runs_;
-    std::map<fs::path, Place> places_;
+    std::map<fs::path, Readers> readers_;
 };
 
 /// Writes all of a job's reports so far as one of TensorBoard's runs, in `folder/ID`.

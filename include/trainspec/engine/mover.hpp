@@ -60,32 +60,32 @@ public:
 
     /// Asks about the present attempt and stores what follows from it. It sends and cancels nothing.
     void observe() {
-        record_.sight = Sight::stored;
+        record_.poll_result = PollResult::stored;
         if (record_.status.finished() || is_held_back() || !route_.is_in_a_place()) return;
         const JobRecords own = attempt_records();
         if (!own.has(record_.id)) return forget_attempt();
         Record child = own.load(record_.id);
         if (const std::exception_ptr failure = driver().try_poll({&child, 1}, options_.monitor))
             std::rethrow_exception(failure);
-        if (child.sight == Sight::hidden) return record_.hide(child.why_hidden);
-        if (child.sight == Sight::unsent) return await_arrival();
-        if (child.sight == Sight::guessed && attempt().withdrawn_at == 0) {
+        if (child.poll_result == PollResult::hidden) return record_.hide(child.why_hidden);
+        if (child.poll_result == PollResult::unsent) return await_arrival();
+        if (child.poll_result == PollResult::guessed && attempt().withdrawn_at == 0) {
             record_.status = child.status;
-            record_.sight = Sight::guessed;
+            record_.poll_result = PollResult::guessed;
             return;
         }
         // A platform may forget at once a job that was cancelled in its queue.
-        if (child.sight == Sight::guessed) child.status = {State::cancelled};
+        if (child.poll_result == PollResult::guessed) child.status = {State::cancelled};
         take(child);
     }
 
     /// False once the job can only run to its end where it is, which needs no process here.
     [[nodiscard]] bool may_move() const {
-        if (record_.status.finished() || record_.sight == Sight::hidden) return false;
+        if (record_.status.finished() || record_.poll_result == PollResult::hidden) return false;
         if (!route_.is_in_a_place() || is_cancelled()) return true;
         const Attempt& last = route_.attempts.back();
         return !last.was_sent || last.withdrawn_at != 0 || retries_of(last.place) > 0 ||
-               (!last.has_run && (!route_.untried.empty() || route_.comeback));
+               (!last.has_run && (!route_.untried.empty() || route_.fallback_queue));
     }
 
     /// Returns when `may_move` is false. It waits out any outage.
@@ -157,15 +157,20 @@ private:
         awaited_.clear();
         if (!route_.attempts.empty() || is_cancelled()) return false;
         for (const std::string& id : settings_of(places_[0].job)[option::after]) {
-            if (!records_.has(id))
-                return store(Status{State::cancelled, "it waited for " + id + ", whose record has gone"}), true;
+            if (!records_.has(id)) {
+                store(Status{State::cancelled, "it waited for " + id + ", whose record has gone"});
+                return true;
+            }
             Record earlier = records_.load(id);
             // One that cannot be seen keeps its state, and is waited for.
             if (!earlier.status.finished())
                 static_cast<void>(
                     earlier_driver(earlier.platform).try_poll({&earlier, 1}, options_.monitor.uninterruptible()));
             if (earlier.status.state == State::succeeded) continue;
-            if (earlier.status.finished()) return store(cancelled_by(id, earlier.status)), true;
+            if (earlier.status.finished()) {
+                store(cancelled_by(id, earlier.status));
+                return true;
+            }
             awaited_ += (awaited_.empty() ? "" : " and ") + id;
         }
         if (!awaited_.empty()) store();
@@ -209,7 +214,11 @@ private:
             now() - own.billed_from > 15 * poll_interval().count())
             own.billed_from = now();
         record_.details = child.details;
-        child.status.finished() ? settle(child) : store();
+        if (child.status.finished()) {
+            settle(child);
+        } else {
+            store();
+        }
     }
 
     /// Of these places, those that would find the checkpoints of the present attempt.
@@ -235,15 +244,15 @@ private:
         if (was_withdrawn || status.cause == Cause::no_capacity) {
             route_.untried = next_places();
             if (was_withdrawn || attempt().has_run)
-                route_.comeback = was_withdrawn ? std::optional{attempt().place} : std::nullopt;
-            if (route_.untried.empty() && !route_.comeback) return store(status);
+                route_.fallback_queue = was_withdrawn ? std::optional{attempt().place} : std::nullopt;
+            if (route_.untried.empty() && !route_.fallback_queue) return store(status);
         } else {
             std::vector<std::size_t> all(places_.size());
             std::iota(all.begin(), all.end(), 0);
             const bool may_resume = status.cause == Cause::preempted && route_.restarts() < retries_of(attempt().place);
             if (!may_resume || able_to_resume(all).empty()) return store(status);
             route_.untried = able_to_resume(all);
-            route_.comeback = attempt().place;
+            route_.fallback_queue = attempt().place;
             ++route_.resumes;
         }
         charge(child);
@@ -277,11 +286,18 @@ private:
     bool act() {
         if (!route_.is_in_a_place()) {
             if (!awaited_.empty()) return false;
-            is_cancelled() ? store(Status{State::cancelled}) : send_next();
+            if (is_cancelled()) {
+                store(Status{State::cancelled});
+            } else {
+                send_next();
+            }
             return !route_.is_in_a_place();
         }
         if (!attempt().was_sent) return false;
-        if (is_cancelled()) return cancel_attempt(), false;
+        if (is_cancelled()) {
+            cancel_attempt();
+            return false;
+        }
         const bool is_overdue =
             attempt().queued_since != 0 && now() - attempt().queued_since >= 1000 * patience().count();
         if (!is_overdue) return may_leave_ = false;
@@ -289,7 +305,8 @@ private:
             attempt().withdrawn_at = now();
             if (!attempt().has_run) attempt().billed_from = now();
             store({}, true);
-            return cancel_attempt(), false;
+            cancel_attempt();
+            return false;
         }
         // A place in a queue is not given up for nothing. Asking takes a while, so the queue is looked at again first.
         const std::vector<std::size_t> candidates = next_places();
@@ -358,7 +375,8 @@ private:
     }
 
     void send_next() {
-        if (route_.untried.empty() && route_.comeback) route_.untried = {*std::exchange(route_.comeback, std::nullopt)};
+        if (route_.untried.empty() && route_.fallback_queue)
+            route_.untried = {*std::exchange(route_.fallback_queue, std::nullopt)};
         if (route_.untried.empty()) return give_up();
         const std::size_t place = route_.untried.front();
         route_.untried.erase(route_.untried.begin());
@@ -398,7 +416,7 @@ private:
     std::size_t driver_attempt_ = 0;
     bool may_leave_ = false;  ///< Another place has seemed free since the patience ran out.
     std::exception_ptr mistake_;
-    std::string awaited_;  ///< The jobs that held it back at the last look.
+    std::string awaited_;  ///< The jobs that held it back at the last poll.
     std::map<std::string, Driver> earlier_drivers_;
 };
 

@@ -153,7 +153,7 @@ private:
             with_retries(
                 options_.monitor,
                 [&] {
-                    backend_of(record.platform).connect(records)->look({&record, 1}, options_.monitor);
+                    backend_of(record.platform).connect(records)->poll({&record, 1}, options_.monitor);
                 },
                 brief_retries);
         }

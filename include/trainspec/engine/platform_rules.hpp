@@ -25,7 +25,7 @@ inline Resources fair_share(const Plan& plan, const PlannedPool& pool) {
     };
     Resources least = share_of(chosen);
     for_each_added_machine(plan.site, [&](const MachineType& type) {
-        if (type.accelerator_count == 0 || room_in(plan.site, type, demand) == 0) return;
+        if (type.accelerator_count == 0 || replicas_per_machine(plan.site, type, demand) == 0) return;
         least = {std::min(least.cpu_cores, share_of(type).cpu_cores),
                  std::min(least.memory_gb, share_of(type).memory_gb)};
     });

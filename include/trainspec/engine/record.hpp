@@ -18,8 +18,8 @@ namespace trainspec::detail {
 inline constexpr const char* record_format = "trainspec.record";
 inline constexpr int record_version = 1;
 
-/// What the last look at a job has shown. Only the first kind is stored by the driver.
-enum class Sight : unsigned char {
+/// What the last poll of a job has shown. Only the first kind is stored by the driver.
+enum class PollResult : unsigned char {
     seen,     ///< The platform has told its status.
     stored,   ///< The same, and the platform's own code has stored it.
     guessed,  ///< The platform knows nothing of it any more, so its status is only the likeliest.
@@ -40,11 +40,11 @@ struct Record {
     /// What it was started with beyond its job: the `working_dir`, the `variables` that trainspec has added, the
     /// `snapshot` and the `version` of its code, and the job that it `repeats`.
     Json origin = Json::object();
-    Sight sight = Sight::seen;
+    PollResult poll_result = PollResult::seen;
     std::string why_hidden = {};
 
     void hide(std::string why) {
-        sight = Sight::hidden;
+        poll_result = PollResult::hidden;
         why_hidden = std::move(why);
     }
 };
@@ -79,7 +79,7 @@ inline Json summary(const Record& record) {
                  {"platform", shown_platform(record)},
                  {"created", record.created},
                  {"ended", record.ended.empty() ? Json{} : Json(record.ended)},
-                 {"stale", record.sight == Sight::hidden},
+                 {"stale", record.poll_result == PollResult::hidden},
                  {"details", record.details}});
     return json;
 }
@@ -132,8 +132,9 @@ struct Attempt {
 struct Route {
     std::vector<Attempt> attempts = {};
     std::vector<std::size_t> untried = {};
-    std::optional<std::size_t> comeback = {};  ///< A queue that was left, and is joined again if all else refuses.
-    int resumes = 0;                           ///< The moves after a preemption, each of which takes a retry.
+    std::optional<std::size_t> fallback_queue =
+        {};           ///< A queue that was left, and is joined again if all else refuses.
+    int resumes = 0;  ///< The moves after a preemption, each of which takes a retry.
     long long grace_ms = 0;
     std::string snapshot = {};
 
@@ -168,7 +169,7 @@ struct Route {
                          {"cost", one.cost}});
         }
         details["route"] = {{"untried", untried},
-                            {"comeback", comeback ? Json(*comeback) : Json{}},
+                            {"comeback", fallback_queue ? Json(*fallback_queue) : Json{}},
                             {"resumes", resumes},
                             {"grace_ms", grace_ms},
                             {"snapshot", snapshot}};
@@ -184,7 +185,7 @@ struct Route {
                     own.at("resumes"),
                     own.at("grace_ms"),
                     own.at("snapshot")};
-        if (!own.at("comeback").is_null()) route.comeback = own.at("comeback").get<std::size_t>();
+        if (!own.at("comeback").is_null()) route.fallback_queue = own.at("comeback").get<std::size_t>();
         for (const Json& one : details.at("attempts")) {
             route.attempts.push_back({one.at("index"), one.at("place"), read_status(JsonReader{one}),
                                       one.at("left_because"), one.at("was_sent"), one.at("lost_its_answer"),
@@ -197,7 +198,7 @@ struct Route {
         };
         for (const std::size_t place : route.untried) expect_place(place);
         for (const Attempt& attempt : route.attempts) expect_place(attempt.place);
-        expect_place(route.comeback.value_or(0));
+        expect_place(route.fallback_queue.value_or(0));
         return route;
     }
 };
@@ -247,7 +248,13 @@ inline Entries without_option(const Entries& options, const OptionInfo& dropped)
     bool is_dropped = false;
     options.for_each([&](const Entry& entry, std::string_view text) {
         if (entry.option != nullptr) is_dropped = std::string_view{entry.option} == dropped.name;
-        if (!is_dropped) entry.option != nullptr ? kept.start(entry.option, entry.number) : kept.add(text);
+        if (!is_dropped) {
+            if (entry.option != nullptr) {
+                kept.start(entry.option, entry.number);
+            } else {
+                kept.add(text);
+            }
+        }
     });
     return kept;
 }

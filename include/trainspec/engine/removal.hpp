@@ -86,10 +86,10 @@ private:
     }
 
     [[nodiscard]] std::string obstacle(const Record& record) {
-        if (record.sight == Sight::hidden) return "it may still run: " + record.why_hidden;
+        if (record.poll_result == PollResult::hidden) return "it may still run: " + record.why_hidden;
         if (!record.status.finished()) return fmt::format("it is {}; cancel it first", to_string(record.status.state));
         if (const EndNotice notice{records_, record.id}; notice.is_pending()) {
-            notice.take_up();
+            notice.resume_watcher();
             return "its --on-end command has yet to run";
         }
         const std::string sweep = sweep_of(record.id);

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include <trainspec/detail/fill_in.hpp>
 #include <trainspec/detail/text.hpp>
 #include <trainspec/engine/ending.hpp>
 #include <trainspec/engine/replica_start.hpp>
@@ -16,6 +17,15 @@
 // It has no doubled dollar sign, which Vertex AI might read as an escape, and none of the user's text.
 
 namespace trainspec::detail {
+
+namespace sh {
+inline constexpr const char* start_processes =
+#include <trainspec/engine/start_processes.sh>
+    ;
+inline constexpr const char* await_replicas =
+#include <trainspec/engine/await_replicas.sh>
+    ;
+}  // namespace sh
 
 /// The exit status of a container whose trainer was stopped by a signal, as if SIGTERM had killed it.
 inline constexpr int interrupted_status = 143;
@@ -39,28 +49,9 @@ inline std::string export_command(const LateVariables& variables, LateText::Quot
 /// does. A POSIX shell cannot wait for the first of several processes, so SIGCHLD ends a wait for a timer.
 /// It must not end the wait that fetches a status, which would then read as 145. Processes that exit with 0 after a
 /// stop signal have not finished, so the script then exits with `interrupted_status`.
-inline constexpr const char* await_processes = R"sh(trainspec_status=0 trainspec_seconds=0 trainspec_timer=
-while [ -n "$trainspec_running" ]; do
-  if [ -z "$trainspec_timer" ] || ! kill -0 "$trainspec_timer" 2>/dev/null; then
-    sleep 1 >/dev/null 2>&1 & trainspec_timer=$!
-    [ $trainspec_status = 0 ] || trainspec_seconds=$((trainspec_seconds + 1))
-    [ $trainspec_seconds -le 30 ] || trainspec_send KILL
-  fi
-  wait "$trainspec_timer"
-  trap - CHLD; trainspec_left=
-  for trainspec_one in $trainspec_running; do
-    if kill -0 "${trainspec_one#*:}" 2>/dev/null; then trainspec_left="$trainspec_left $trainspec_one"; continue; fi
-    wait "${trainspec_one#*:}"; trainspec_code=$?
-    [ $trainspec_code != 0 ] && [ $trainspec_status = 0 ] || continue
-    trainspec_status=$trainspec_code
-    echo "local rank ${trainspec_one%:*} exited with status $trainspec_code" >&2
-    trainspec_send TERM
-  done
-  trap : CHLD; trainspec_running=$trainspec_left
-done
-[ $trainspec_status != 0 ] || [ -z "$trainspec_stopped" ] || exit 143
-exit $trainspec_status
-)sh";
+inline constexpr const char* await_processes =
+#include <trainspec/engine/await_processes.sh>
+    ;
 
 /// Shell code that lists the GPUs of their visibility variable or, without it, that many devices.
 inline std::string list_gpus(Accelerator kind, int gpus) {
@@ -76,18 +67,9 @@ inline std::string start_processes(const Settings& settings, Accelerator kind, i
         fmt::format("  export {0}=\"${{trainspec_gpus%%,*}}\"\n  trainspec_gpus=${{trainspec_gpus#*,}}${0},\n",
                     visibility_variable(kind));
     return (shares_out_gpus ? list_gpus(kind, gpus == 0 ? settings.nproc : gpus) : "") +
-           fmt::format(
-               R"sh(trainspec_running= trainspec_rank=0 trainspec_stopped=
-trainspec_send() {{ for trainspec_to in $trainspec_running; do kill -"$1" "${{trainspec_to#*:}}" 2>/dev/null; done; }}
-trap 'trainspec_stopped=1; trainspec_send TERM' TERM INT HUP QUIT
-trap 'trainspec_send USR1' USR1; trap 'trainspec_send USR2' USR2; trap : CHLD
-while [ $trainspec_rank -lt {} ]; do
-{}  ({}; exec "$@") &
-  trainspec_running="$trainspec_running $trainspec_rank:$!" trainspec_rank=$((trainspec_rank + 1))
-done
-[ -z "$trainspec_stopped" ] || trainspec_send TERM
-)sh",
-               settings.processes(), shares_out_gpus ? take_next_gpu : "", exports);
+           fill_in(sh::start_processes, {{"count", settings.processes()},
+                                         {"take_gpu", shares_out_gpus ? take_next_gpu : ""},
+                                         {"exports", exports}});
 }
 
 /// The words to put before a replica's command, so that each of its processes starts with these variables.
@@ -117,17 +99,9 @@ inline bool has_known_shell(const Settings& settings) {
 
 /// Defines `trainspec_run COMMAND...`, which passes signals on to the command and sets `trainspec_status`. After a stop
 /// signal, `trainspec_stopped` is not empty. The wait is repeated because a trapped signal ends it early.
-inline constexpr const char* define_run = R"sh(trainspec_stopped= trainspec_child=
-trainspec_pass() { trainspec_again=1; kill -"$1" $trainspec_child 2>/dev/null; }
-trap 'trainspec_stopped=1; trainspec_pass TERM' TERM INT HUP QUIT
-trap 'trainspec_pass USR1' USR1; trap 'trainspec_pass USR2' USR2
-trainspec_run() {
-  (exec "$@") & trainspec_child=$!
-  [ -z "$trainspec_stopped" ] || trainspec_pass TERM
-  while trainspec_again=; wait $trainspec_child 2>/dev/null; trainspec_status=$?; [ -n "$trainspec_again" ]; do :; done
-  trainspec_child=
-}
-)sh";
+inline constexpr const char* define_run =
+#include <trainspec/engine/define_run.sh>
+    ;
 
 /// The words that give a command the job's values of the variables which a shell sets for itself.
 inline std::vector<std::string> restore_shell_variables(const Settings& settings) {
@@ -175,20 +149,9 @@ inline constexpr int late_worker_status = 124;
 /// Defines `trainspec_listen PORT` and `trainspec_call HOST PORT`, or exits before any training is wasted. A shell has
 /// no sockets, but Debian and Ubuntu have Perl, Red Hat's images have Python, and Alpine has BusyBox's nc. The listener
 /// answers with a word, since a service mesh's proxy accepts every connection.
-inline constexpr const char* define_barrier = R"sh(if perl -MIO::Socket::INET -e 1 2>/dev/null; then
-  trainspec_listen() { trainspec_run perl -MIO::Socket::INET -e 'IO::Socket::INET->new(LocalPort => shift, Listen => 1, ReuseAddr => 1)->accept->print("finished")' "$1"; }
-  trainspec_call() { perl -MIO::Socket::INET -e 'alarm 5; print IO::Socket::INET->new(PeerAddr => shift, PeerPort => shift)->getline' "$@"; }
-elif python3 -c 'from socket import create_server' 2>/dev/null; then
-  trainspec_listen() { trainspec_run python3 -c 'import socket, sys; socket.create_server(("", int(sys.argv[1]))).accept()[0].sendall(b"finished")' "$1"; }
-  trainspec_call() { python3 -c 'import socket, sys; print(socket.create_connection(sys.argv[1:], 5).makefile().read())' "$@"; }
-elif command -v nc >/dev/null; then
-  trainspec_listen() { trainspec_run sh -c 'echo finished | nc -l -p "$0" >/dev/null' "$1"; }
-  trainspec_call() { nc -w 5 "$@" </dev/null; }
-else
-  echo 'trainspec: the chief cannot wait for the other replicas without perl, python3 or nc in the image; add one, or set wait_for_ranks to 0' >&2
-  exit 127
-fi
-)sh";
+inline constexpr const char* define_barrier =
+#include <trainspec/engine/define_barrier.sh>
+    ;
 
 /// The end of an awaited replica's script. `port` is a word of shell code.
 inline std::string await_chiefs_call(const std::string& port, int interrupted_status) {
@@ -197,28 +160,10 @@ inline std::string await_chiefs_call(const std::string& port, int interrupted_st
 
 /// The end of the chief's script. `trainspec_pending` must hold a word `REPLICA=HOST:PORT` for each awaited replica.
 inline std::string await_replicas(const Ending& ending, int interrupted_status) {
-    return fmt::format(R"sh(trainspec_deadline=$(date +%s); trainspec_deadline=$((trainspec_deadline + {seconds}))
-while :; do
-  trainspec_left= trainspec_late=
-  for trainspec_one in $trainspec_pending; do
-    trainspec_address=${{trainspec_one#*=}}
-    [ "$(trainspec_call "${{trainspec_address%:*}}" "${{trainspec_address##*:}}" 2>/dev/null)" != finished ] 2>/dev/null || continue
-    trainspec_left="$trainspec_left $trainspec_one" trainspec_late="${{trainspec_late:+$trainspec_late, }}${{trainspec_one%=*}}"
-  done
-  trainspec_pending=$trainspec_left
-  [ -n "$trainspec_pending" ] && [ -z "$trainspec_stopped" ] && [ "$(date +%s)" -le $trainspec_deadline ] || break
-  sleep 1
-done
-case $trainspec_late in
-  *worker*)
-    [ -z "$trainspec_stopped" ] || exit {interrupted}
-    echo "trainspec: $trainspec_late had to be stopped {wait} after the chief had finished; wait_for_ranks allows more time" >&2
-    exit {late};;
-  ?*) echo "trainspec: $trainspec_late had to be stopped after the chief had finished" >&2;;
-esac
-)sh",
-                       fmt::arg("seconds", ending.wait.count()), fmt::arg("wait", format_duration(ending.wait)),
-                       fmt::arg("interrupted", interrupted_status), fmt::arg("late", late_worker_status));
+    return fill_in(sh::await_replicas, {{"seconds", ending.wait.count()},
+                                        {"wait", format_duration(ending.wait)},
+                                        {"interrupted", interrupted_status},
+                                        {"late", late_worker_status}});
 }
 
 /// Shell code that gives the other replicas `Ending::linger`. It cannot fail, so it may end a script.

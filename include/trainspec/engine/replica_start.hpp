@@ -73,7 +73,7 @@ inline std::string address_list(int count, const std::function<std::string(int)>
 }
 
 /// Which replica starts, and in which run of which job.
-struct ReplicaPlace {
+struct ReplicaIdentity {
     Role role{};
     LateText index;
     LateText job_id;
@@ -88,7 +88,7 @@ struct ReplicaPlace {
 class ReplicaStart {
 public:
     /// The shape and the settings must outlive it.
-    ReplicaStart(const Checked& shape, const Settings& settings, ReplicaPlace place)
+    ReplicaStart(const Checked& shape, const Settings& settings, ReplicaIdentity place)
         : shape_{shape}, settings_{settings}, place_{std::move(place)} {}
 
     /// What Vertex AI tells a replica of its job and its peers.
@@ -170,7 +170,7 @@ private:
 
     const Checked& shape_;
     const Settings& settings_;
-    ReplicaPlace place_;
+    ReplicaIdentity place_;
 };
 
 /// The variables that follow from the job's options, with its own last. `output` ends in a slash, and `place_of` tells

@@ -23,7 +23,7 @@ namespace trainspec {
 
 TRAINSPEC_FUNC JobHandle JobHandle::open(const std::string& id) {
     const detail::StoredJob job{id};
-    detail::EndNotice{job.records, job.record.id}.take_up();
+    detail::EndNotice{job.records, job.record.id}.resume_watcher();
     return JobHandle{detail::open_job(job.record, job.driver, nullptr)};
 }
 

@@ -26,7 +26,7 @@ inline std::string read_secret_file(const fs::path& path) {
 }
 
 inline std::string read_secret(const NamedText& secret, const fs::path& folder) {
-    const SecretPlace place = place_of_secret(secret.value);
+    const SecretReference place = parse_secret_reference(secret.value);
     if (place.is_in(secret_in_file)) return read_secret_file(folder / place.name);
     // A variable of the secret's own name stands in for a store, so that one job runs on a laptop too.
     const std::string variable = place.is_in(secret_in_variable) ? std::string{place.name} : secret.name;

@@ -214,12 +214,12 @@ public:
     void set(const std::vector<std::string>& command) const {
         if (command.empty()) throw std::invalid_argument{"the command for a job's end has no words"};
         write_file(file("on-end.json"), to_text({{"command", command}, {"directory", fs::current_path()}}));
-        take_up();
+        resume_watcher();
     }
 
     [[nodiscard]] bool is_pending() const { return fs::exists(file("on-end.json")); }
 
-    void take_up() const {
+    void resume_watcher() const {
         const Descriptor lock = is_pending() ? try_lock(file("on-end.lock")) : Descriptor{};
         if (lock) run_in_background("job-notice", {lock.get()}, [this] { await_and_run(); });
     }

@@ -100,7 +100,7 @@ inline void finish_earlier_copies(const Settings& settings, const Monitor& monit
         const JobRecords records{owner.parent_path().parent_path()};
         try {
             Record record = records.load(owner.filename());
-            if (!record.status.finished()) backend_of(record.platform).connect(records)->look({&record, 1}, monitor);
+            if (!record.status.finished()) backend_of(record.platform).connect(records)->poll({&record, 1}, monitor);
             const std::string remark = record.status.finished() ? workspace::Home{owner}.finish() : "";
             if (!remark.empty()) monitor.tell(record.id + ": " + remark);
         } catch (const Interrupted&) {
@@ -164,7 +164,11 @@ public:
             return {send_once(send), std::move(pending_.lifeline)};
         } catch (PlatformError& error) {
             output.withdraw();
-            may_exist_ ? error.may_have_made_(pending_.record.id) : records_.discard(pending_.record.id);
+            if (may_exist_) {
+                error.may_have_made_(pending_.record.id);
+            } else {
+                records_.discard(pending_.record.id);
+            }
             throw;
         } catch (const std::exception& error) {
             output.withdraw();
@@ -202,14 +206,14 @@ private:
             record.origin["variables"][hypertune_variable] = file;
     }
 
-    /// After a try whose answer was lost, nothing is sent until a look has shown that it made no job.
+    /// After a try whose answer was lost, nothing is sent until a poll has shown that it made no job.
     Record send_once(const Client::Send& send) {
         const Monitor& monitor = options_.monitor;
         for (Retry retry{monitor, options_.sends_once ? brief_retries : usual_retries};; retry.wait()) {
-            Record record = may_exist_ ? with_retries(monitor, [this] { return look(); }) : pending_.record;
-            if (record.sight == Sight::hidden) throw PlatformError{record.why_hidden};
+            Record record = may_exist_ ? with_retries(monitor, [this] { return poll(); }) : pending_.record;
+            if (record.poll_result == PollResult::hidden) throw PlatformError{record.why_hidden};
             try {
-                if (record.sight == Sight::unsent || !may_exist_) send(record = pending_.record);
+                if (record.poll_result == PollResult::unsent || !may_exist_) send(record = pending_.record);
             } catch (const PlatformError& error) {
                 may_exist_ = may_exist_ || error.failure() == SubmitFailure::unknown;
                 if (may_exist_ && options_.sends_once) throw;
@@ -217,15 +221,15 @@ private:
                 continue;
             }
             const bool was_repeated = std::exchange(may_exist_, true);
-            if (record.sight == Sight::seen) record = records_.keep(pending_.record, std::move(record));
+            if (record.poll_result == PollResult::seen) record = records_.keep(pending_.record, std::move(record));
             if (was_repeated) cancel_duplicates(record);
             return record;
         }
     }
 
-    [[nodiscard]] Record look() const {
+    [[nodiscard]] Record poll() const {
         Record record = pending_.record;
-        client_.look({&record, 1}, options_.monitor);
+        client_.poll({&record, 1}, options_.monitor);
         return record;
     }
 

@@ -127,7 +127,11 @@ public:
                                           state_.platform));
         while (!is_resumed && !unfinished_earlier_jobs(job_, options_.monitor).empty())
             options_.monitor.sleep_until(options_.monitor.clock.now() + poll_interval());
-        uses_tuner(state_.study, backend_) ? follow_tuning_job() : run_trials();
+        if (uses_tuner(state_.study, backend_)) {
+            follow_tuning_job();
+        } else {
+            run_trials();
+        }
         state_.is_finished = true;
         sweeps_.save(state_);
         return state_;
@@ -183,7 +187,7 @@ private:
     void follow_tuning_job() {
         Record record = stored(state_.id).value_or(Record{});
         if (!record.id.empty()) driver_.await_news({&record, 1}, options_.monitor);
-        if (record.id.empty() || record.sight == Sight::unsent) {
+        if (record.id.empty() || record.poll_result == PollResult::unsent) {
             SubmitOptions options = options_;
             options.id = state_.id;
             options.resends = !record.id.empty();
@@ -234,7 +238,7 @@ private:
 
     void run_trials() {
         try {
-            take_up_running_trials();
+            resume_running_trials();
             while (advance()) pause(options_.monitor);
         } catch (const std::exception&) {
             if (options_.monitor.is_interrupted()) cancel_running_trials();
@@ -265,9 +269,9 @@ private:
     }
 
     /// A trial that went down with the last process says nothing of its parameters, and runs again.
-    void take_up_running_trials() {
+    void resume_running_trials() {
         poll_trials([this](Trial& trial, const Record* record) {
-            if (record != nullptr && record->sight == Sight::unsent) return submit(trial, true);
+            if (record != nullptr && record->poll_result == PollResult::unsent) return submit(trial, true);
             const Status status = record == nullptr ? Status{State::cancelled} : record->status;
             const bool was_killed = !backend_.is_remote && status.exit_code.value_or(128 + SIGKILL) == 128 + SIGKILL;
             if (status.state == State::cancelled || (status.state == State::failed && was_killed)) trial.status = {};
@@ -302,7 +306,7 @@ private:
         for (Trial& trial : state_.trials) {
             if (trial.status.state != State::queued || running >= state_.study.parallel) continue;
             options_.monitor.check();
-            if (running >= room_) break;
+            if (running >= most_at_once_) break;
             count_attempt(trial);
             save_now_and_then();
             try {
@@ -312,7 +316,7 @@ private:
                 options_.monitor.tell(fmt::format("trial {} waits for another to end: {}", trial.number, error.what()));
                 --trial.attempts;
                 trial.status = {};
-                room_ = running;
+                most_at_once_ = running;
                 break;
             }
             ++running;
@@ -412,7 +416,8 @@ private:
     Job job_ = job_from_json(state_.job);
     int planned_ = check_study(state_.study);
     std::size_t unsaved_steps_ = 0;
-    int room_ = std::numeric_limits<int>::max();  ///< How many trials ran when the platform had no room for another.
+    int most_at_once_ =
+        std::numeric_limits<int>::max();  ///< How many trials ran when the platform had no capacity for another.
 };
 
 // What another process can do with a sweep.

@@ -138,7 +138,7 @@ inline std::vector<MapEntry> members_of(const Node& map, bool is_merged = false)
 struct Document {
     Json json = Json::object();
     std::map<std::string, SourceLocation> locations = {};
-    std::set<std::string> doubtful = {};  ///< Placeholders and values that were refused, from which nothing follows.
+    std::set<std::string> invalid = {};  ///< Placeholders and values that were refused, from which nothing follows.
 
     /// Where the value stands or, if it is absent, what would hold it.
     [[nodiscard]] SourceLocation location(std::string pointer) const {
@@ -154,15 +154,15 @@ struct Document {
         return has(pointer) ? json.at(Json::json_pointer{pointer}) : nothing;
     }
 
-    /// True if this value, or one inside it, is doubtful.
-    [[nodiscard]] bool is_doubtful(const std::string& pointer) const {
-        const auto inner = doubtful.lower_bound(pointer + '/');
-        return doubtful.contains(pointer) || (inner != doubtful.end() && inner->starts_with(pointer + '/'));
+    /// True if this value, or one inside it, is invalid.
+    [[nodiscard]] bool is_invalid(const std::string& pointer) const {
+        const auto inner = invalid.lower_bound(pointer + '/');
+        return invalid.contains(pointer) || (inner != invalid.end() && inner->starts_with(pointer + '/'));
     }
 
-    /// Empty if it is absent or doubtful.
+    /// Empty if it is absent or invalid.
     [[nodiscard]] std::string text(const std::string& pointer) const {
-        return at(pointer).is_string() && !doubtful.contains(pointer) ? at(pointer).get<std::string>() : "";
+        return at(pointer).is_string() && !invalid.contains(pointer) ? at(pointer).get<std::string>() : "";
     }
 
     /// Some services write 64-bit numbers as strings.

@@ -59,7 +59,7 @@ public:
     void check(Document& document, Diagnostics& found) {
         for (const auto& [pointer, problem] : check(document.json)) {
             found.add(problem, document.location(pointer));
-            document.doubtful.insert(pointer);
+            document.invalid.insert(pointer);
         }
     }
 
@@ -87,7 +87,10 @@ private:
                                                         : "";
         const std::size_t before = found_.size();
         if (value.is_object() && (rule.type == Type::object || rule.type == Type::map)) {
-            return rule.type == Type::object ? visit_object(value, pointer, rule) : visit_items(value, pointer, rule);
+            {
+                if (rule.type == Type::object) return visit_object(value, pointer, rule);
+                return visit_items(value, pointer, rule);
+            }
         }
         if (value.is_array() && rule.type == Type::list) return visit_items(value, pointer, rule);
         if (rule.type == Type::text && is_scalar) {

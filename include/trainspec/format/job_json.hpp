@@ -93,7 +93,9 @@ inline void read_rows(const OptionInfo& option, const JsonReader& value, Entries
 
 inline void read_option(const OptionInfo& option, const JsonReader& value, Entries& options) {
     switch (option.form) {
-        case Form::toggle: return value.as<bool>() ? options.start(option.name) : void();
+        case Form::toggle:
+            if (value.as<bool>()) options.start(option.name);
+            return;
         case Form::number: return options.start(option.name, value.as<int>());
         case Form::seconds: return options.start(option.name, value.as<long long>());
         case Form::real: return options.start(option.name, std::bit_cast<long long>(value.as<double>()));

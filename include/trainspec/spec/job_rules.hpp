@@ -322,8 +322,7 @@ inline bool configures_the_network(const Settings& settings) {
 }
 
 /// A cloud's warnings mean nothing to a run on one's own machines, unless they are about the model.
-inline bool is_beside_the_point(const Problem& warning, const Job& job, const Settings& settings,
-                                const Site& of_platform) {
+inline bool is_ignored_by(const Problem& warning, const Job& job, const Settings& settings, const Site& of_platform) {
     if (warning.rule() == "slow-network" && configures_the_network(settings)) return true;
     return of_platform.offering_->takes_any_machine && job.cluster().site().offering_->machines.size != 0 &&
            !warning.rule().starts_with("model-") && !check(job.cluster(), of_platform).has(warning.rule());
@@ -336,7 +335,7 @@ inline Problems check_everywhere(const Job& job, const Settings& settings, const
     // A report has room for the text of every possible problem, so counting them first is much quicker.
     if (count_errors(job.cluster(), site.strict()) != 0) {
         for (const Problem& problem : check(job.cluster(), site)) {
-            if (problem.severity() == Severity::error || !is_beside_the_point(problem, job, settings, of_platform))
+            if (problem.severity() == Severity::error || !is_ignored_by(problem, job, settings, of_platform))
                 found.add(problem);
         }
     }

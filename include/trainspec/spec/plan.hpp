@@ -102,17 +102,17 @@ constexpr Demand demand_of(const MachineConfig& config, const Placement& at) {
 }
 
 /// How many such replicas one machine holds. Slurm gives each a node of its own.
-constexpr long long room_in(const Site& site, const MachineType& type, const Demand& demand) {
+constexpr long long replicas_per_machine(const Site& site, const MachineType& type, const Demand& demand) {
     if (!takes(site, type, demand.accelerator, demand.gpus)) return 0;
     if (accelerator_memory_gb(site, type, demand.accelerator) < demand.gpu_memory_gb) return 0;
-    double room = type.partition[0] != '\0' || !site.offering_->shares_machines ? 1 : most_replicas;
-    const auto limit = [&room](double offered, double wanted) {
-        if (wanted > 0 && (offered + 1e-4) / wanted < room) room = (offered + 1e-4) / wanted;
+    double replicas = type.partition[0] != '\0' || !site.offering_->shares_machines ? 1 : most_replicas;
+    const auto limit = [&replicas](double offered, double wanted) {
+        if (wanted > 0 && (offered + 1e-4) / wanted < replicas) replicas = (offered + 1e-4) / wanted;
     };
     limit(type.cpu_cores, demand.cpu_cores);
     limit(type.memory_gb, demand.memory_gb);
     if (type.accelerator_count != 0) limit(type.accelerator_count, demand.gpus);
-    return static_cast<long long>(room);
+    return static_cast<long long>(replicas);
 }
 
 /// Calls `visit(row)` for each machine that the user added to the site, the latest table first.
@@ -137,7 +137,7 @@ constexpr long long supply_of(const Site& site, const MachineType& chosen, const
     for_each_added_machine(site, [&](const MachineType& type) {
         if (type.partition != partition || (is_one_kind && type.name != chosen.name)) return;
         if (demand.needs_its_kind() && std::string_view{type.gpu_type} != chosen.gpu_type) return;
-        supply += room_in(site, type, demand) * machines_of(type);
+        supply += replicas_per_machine(site, type, demand) * machines_of(type);
     });
     return chosen.most_in_job != 0 && supply > chosen.most_in_job ? chosen.most_in_job : supply;
 }
@@ -149,7 +149,7 @@ constexpr const MachineType& choose_machine(const Site& site, const Placement& a
     const MachineType* best = at.type;
     long long most = 0;
     for_each_added_machine(site, [&](const MachineType& type) {
-        if (most >= replicas || room_in(site, type, demand) == 0) return;
+        if (most >= replicas || replicas_per_machine(site, type, demand) == 0) return;
         if (const long long supply = supply_of(site, type, demand); supply > most) {
             best = &type;
             most = supply;

@@ -164,7 +164,11 @@ inline void read_object(const std::vector<Field>& fields, const JsonReader& json
     json.allow_only(keys);
     for (const auto& [name, value] : json.members()) {
         if (const Field* field = find_field(fields, outer + name)) {
-            value.json().is_null() && field->is_optional ? field->clear() : field->read_json(value);
+            if (value.json().is_null() && field->is_optional) {
+                field->clear();
+            } else {
+                field->read_json(value);
+            }
         } else {
             read_object(fields, value, outer + name + '.');
         }

@@ -199,7 +199,7 @@ public:
             if (const auto key = lookup(scheme->key_variable)) excluded_.insert(resolved(fs::absolute(*key)));
         }
         for (const NamedText& secret : settings.secrets) {
-            const SecretPlace place = place_of_secret(secret.value);
+            const SecretReference place = parse_secret_reference(secret.value);
             if (place.is_in(secret_in_file)) excluded_.insert(resolved(project.folder() / place.name));
         }
         add_folders(project.folder());

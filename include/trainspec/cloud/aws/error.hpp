@@ -74,9 +74,9 @@ inline AwsError error_of(const http::Response& answer, const std::string& /*url*
     message = message.substr(0, message.find_first_of("\r\n"));
     const std::string said =
         code.empty() ? "HTTP " + std::to_string(answer.status) : code + (message.empty() ? "" : ": " + message);
-    const bool may_pass =
-        is_throttled(code) || http::may_pass(answer.status) || code == "RequestTimeout" || code == "InternalError";
-    return {doing + ": " + said, static_cast<int>(answer.status), may_pass, code};
+    const bool is_retryable =
+        is_throttled(code) || http::is_retryable(answer.status) || code == "RequestTimeout" || code == "InternalError";
+    return {doing + ": " + said, static_cast<int>(answer.status), is_retryable, code};
 }
 
 }  // namespace trainspec::detail::aws

@@ -127,7 +127,7 @@ public:
         : buckets_{buckets}, file_{std::move(file)}, wanted_{std::move(wanted)} {}
 
     void run(const ObjectStore::Advance& advance) {
-        std::map<std::string, std::string> etags = take_up();
+        std::map<std::string, std::string> etags = resume_upload();
         const Descriptor file = open_file(file_, O_RDONLY);
         const std::uint64_t part_size = std::max(least_part_size, (wanted_.size + most_parts - 1) / most_parts);
         Sha256 whole;
@@ -160,7 +160,7 @@ private:
 
     /// Finds the upload of these very bytes that broke off, or starts one. Returns the ETags of its parts by their
     /// numbers.
-    std::map<std::string, std::string> take_up() {
+    std::map<std::string, std::string> resume_upload() {
         std::map<std::string, std::string> etags;
         id_ = ::access(note().c_str(), R_OK) == 0 ? read_file(note()) : "";
         for (std::string marker = "0"; !id_.empty() && !marker.empty();) {

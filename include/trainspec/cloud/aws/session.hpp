@@ -65,7 +65,7 @@ inline http::Response send(Call call, const Config& config, const Keys* keys, co
         if (answer.ok() || (is_expected && !has_expired(Xml{answer.body}.text("Code")))) return answer;
         throw error_of(answer, sent.url, call.doing);
     } catch (const http::NetworkError& error) {
-        throw AwsError{call.doing + ": " + error.what(), 0, error.passing};
+        throw AwsError{call.doing + ": " + error.what(), 0, error.is_retryable};
     }
 }
 

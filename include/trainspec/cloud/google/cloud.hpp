@@ -164,13 +164,13 @@ inline Json cloud_build_request(const BuildRequest& asked, const Object& source)
             {"options", {{"logging", "CLOUD_LOGGING_ONLY"}}}};
 }
 
-struct BuildPlace {
+struct BuildTarget {
     std::string region;
     std::string machine;  ///< Empty for Cloud Build's default, which every project may use.
 };
 
 /// Where to try to build, in order. Some projects may build only in a few regions, or only on the default machine.
-inline std::vector<BuildPlace> build_places(const Settings& settings, const std::string& job_region) {
+inline std::vector<BuildTarget> build_targets(const Settings& settings, const std::string& job_region) {
     Words tried{settings[option::build_region].empty() ? job_region : settings[option::build_region]};
     if (settings[option::build_region].empty()) {
         // One on the job's own continent comes first, so that the source travels no further than it must.
@@ -182,7 +182,7 @@ inline std::vector<BuildPlace> build_places(const Settings& settings, const std:
             std::find_if(open.begin(), open.end(), [&](const std::string& one) { return one.starts_with(continent); });
         tried.push_back(near == open.end() ? open.front() : *near);
     }
-    std::vector<BuildPlace> places;
+    std::vector<BuildTarget> places;
     for (const std::string& region : tried) {
         places.push_back(
             {region, settings[option::build_machine].empty() ? "E2_HIGHCPU_8" : settings[option::build_machine]});
@@ -196,7 +196,7 @@ inline Json run_cloud_build(const BuildRequest& asked, const Json& request, cons
                             const std::string& project, const Caller& caller) {
     const std::string job_region = asked.region.empty() ? std::string{default_google_region} : asked.region;
     std::string refusal;
-    for (const auto& [region, machine] : build_places(asked.settings, job_region)) {
+    for (const auto& [region, machine] : build_targets(asked.settings, job_region)) {
         if (!refusal.empty()) {
             asked.monitor.tell(
                 fmt::format("{}; trying {} in {}", refusal, machine.empty() ? "the default machine" : machine, region));

@@ -82,7 +82,7 @@ inline GoogleError error_from(const http::Response& response, const std::string&
         if (const std::string text = text_at(body, place); !text.empty()) what += ": " + text;
     }
     if (const std::string cure = cure_for(body, status, url); !cure.empty()) what += " (likely cure: " + cure + ')';
-    GoogleError error{what, status, http::may_pass(status) && !lacks_quota(body)};
+    GoogleError error{what, status, http::is_retryable(status) && !lacks_quota(body)};
     if (status == 429) error.classify_(SubmitFailure::no_capacity);
     return error;
 }

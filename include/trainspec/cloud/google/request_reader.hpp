@@ -173,7 +173,7 @@ private:
                 continue;
             if (!field->is_required() || has_stray || !(value.is_null() || value == Json::array() || value == Json("")))
                 continue;
-            document_.doubtful.insert(fmt::format("{}/{}", pointer, field->name));
+            document_.invalid.insert(fmt::format("{}/{}", pointer, field->name));
             found_.error("field-missing", given.contains(field) ? given.at(field) : document_.location(pointer),
                          "{} needs {}; add it", home, field->name);
         }
@@ -185,7 +185,7 @@ private:
                     const std::string& home) {
         if (pointer.empty() && (key.text.starts_with("x-") || key.text.starts_with('.') || key.text.starts_with('_')))
             return false;
-        document_.doubtful.insert(pointer + "/?");
+        document_.invalid.insert(pointer + "/?");
         std::vector<std::string_view> names;
         for (const Field* field : known) {
             if (field->type != Type::output) names.push_back(field->name);
@@ -194,7 +194,7 @@ private:
         const auto near =
             std::find_if(names.begin(), names.end(), [&plain](std::string_view name) { return folded(name) == plain; });
         if (near == names.end() && homes_.contains(plain)) {
-            document_.doubtful.insert("/misplaced/" + plain);
+            document_.invalid.insert("/misplaced/" + plain);
             found_.error("key-misplaced", key.location, "{} does not belong in {}; move it to {}", key.text, home,
                          fmt::join(homes_.at(plain), " or "));
         } else {
@@ -267,13 +267,13 @@ private:
 
     Json unfilled(const Node& node, std::string_view placeholder, const std::string& pointer) {
         warn_of_placeholder(placeholder, node.location, found_);
-        document_.doubtful.insert(pointer);
+        document_.invalid.insert(pointer);
         return node.text;
     }
 
     Json refused(const Node& node, const Field& field, const std::string& pointer, const std::string& complaint) {
         found_.error("field-value", node.location, "{} {}", field.name, complaint);
-        document_.doubtful.insert(pointer);
+        document_.invalid.insert(pointer);
         return "?";
     }
 
@@ -363,7 +363,7 @@ public:
         }
     }
 
-    /// A count that is doubtful is 1, so that the rest of the shape is still checked.
+    /// A count that is invalid is 1, so that the rest of the shape is still checked.
     [[nodiscard]] int count(const std::string& pointer, int absent) const {
         if (!job_.document.has(pointer)) return absent;
         return static_cast<int>(std::clamp(job_.document.number(pointer).value_or(1), -1e9, 1e9));
@@ -388,7 +388,7 @@ public:
             job_.found.error("disk-type", job_.document.location(disk + "/bootDiskType"),
                              "there is no boot disk type {}{}", shown(name), hint(name, types));
         }
-        const int size = job_.document.is_doubtful(disk + "/bootDiskSizeGb") ? 0 : count(disk + "/bootDiskSizeGb", 0);
+        const int size = job_.document.is_invalid(disk + "/bootDiskSizeGb") ? 0 : count(disk + "/bootDiskSizeGb", 0);
         return config.boot_disk(
             size == 0 ? offerings::vertex.boot_disks.default_gb : size,
             type == types.end() ? DiskType::automatic : static_cast<DiskType>(type - types.begin() + 1));

@@ -153,7 +153,7 @@ private:
         for (const char* kind :
              {"/doubleValueSpec", "/integerValueSpec", "/discreteValueSpec", "/categoricalValueSpec"})
             kinds += job_.has(parameter + kind) ? 1 : 0;
-        if (kinds != 1 && !job_.is_doubtful(parameter)) {
+        if (kinds != 1 && !job_.is_invalid(parameter)) {
             found_.error("search-values", job_.location(parameter),
                          "a parameter has one double, integer, discrete or categorical set of values, not {}", kinds);
         }
@@ -171,7 +171,7 @@ private:
     }
 
     void check_range(const std::string& name, const std::string& range, bool is_logarithmic) {
-        if (!job_.has(range) || job_.is_doubtful(range)) return;
+        if (!job_.has(range) || job_.is_invalid(range)) return;
         const double least = job_.number(range + "/minValue").value_or(0);
         if (apply(range + "/maxValue",
                   [&] { rules::search_range(name, least, job_.number(range + "/maxValue").value_or(0)); }) &&
@@ -181,7 +181,7 @@ private:
     }
 
     void check_values(const std::string& name, const std::string& list, bool is_logarithmic) {
-        if (job_.is_doubtful(list)) return;
+        if (job_.is_invalid(list)) return;
         if (job_.at(list).size() > 1000)
             found_.error("search-values", job_.location(list),
                          "a parameter has at most 1000 values, not {}; use a range", job_.at(list).size());

@@ -47,14 +47,14 @@ private:
         if (!legacy_.has(from)) return;
         study_.json[Json::json_pointer{to}] = legacy_.at(from);
         study_.locations[to] = legacy_.location(from);
-        if (legacy_.is_doubtful(from)) study_.doubtful.insert(to);
+        if (legacy_.is_invalid(from)) study_.invalid.insert(to);
     }
 
     void convert_parameter(const std::string& from) {
         const std::string to = fmt::format("/studySpec/parameters/{}", study_.at("/studySpec/parameters").size());
         study_.json["studySpec"]["parameters"].push_back(Json::object());
         study_.locations[to] = legacy_.location(from);
-        if (legacy_.is_doubtful(from)) study_.doubtful.insert(to + "/?");
+        if (legacy_.is_invalid(from)) study_.invalid.insert(to + "/?");
         carry(from + "/parameterName", to + "/parameterId");
         const std::string type = legacy_.text(from + "/type");
         if (legacy_.text(from + "/scaleType") != "NONE" && type != "CATEGORICAL")
@@ -77,7 +77,7 @@ private:
     /// AI Platform said only that they should ascend. Vertex AI demands it.
     void convert_values(const std::string& from, const std::string& to) {
         carry(from, to);
-        if (!legacy_.has(from) || legacy_.is_doubtful(from)) return;
+        if (!legacy_.has(from) || legacy_.is_invalid(from)) return;
         Json& values = study_.json[Json::json_pointer{to}];
         if (std::is_sorted(values.begin(), values.end())) return;
         found_.warning("search-order", legacy_.location(from), "discreteValues should ascend; sort them");
@@ -100,7 +100,11 @@ public:
         const std::string tier = file().text(field("scaleTier"));
         const auto& row = find_row(Table{google::legacy::scale_tiers},
                                    tier.empty() && !file().has(field("masterType")) ? "BASIC" : std::string_view{tier});
-        row.name.size != 0 ? read_tier(row) : read_roles();
+        if (row.name.size != 0) {
+            read_tier(row);
+        } else {
+            read_roles();
+        }
         read_options();
         check_versions();
         read_search();
@@ -182,8 +186,8 @@ private:
         const std::string type = file().text(field(role, "Type"));
         const std::string attached = field(role, "Config/acceleratorConfig");
         if (type.empty()) {
-            const bool is_unsure = file().has(field(role, "Type")) || file().is_doubtful(field("scaleTier")) ||
-                                   file().doubtful.contains(field("?"));
+            const bool is_unsure = file().has(field(role, "Type")) || file().is_invalid(field("scaleTier")) ||
+                                   file().invalid.contains(field("?"));
             return is_unsure ? config_of("standard") : MachineConfig{};
         }
         if (type != "cloud_tpu" && named(type).name.size == 0 && type.find('-') == std::string::npos) {
@@ -195,7 +199,7 @@ private:
         }
         const Accelerator kind = options_.accelerator(attached + "/type");
         const int count = options_.count(attached + "/count", 0);
-        if (file().is_doubtful(attached) || (kind == Accelerator::none && count == 0)) return config_of(type);
+        if (file().is_invalid(attached) || (kind == Accelerator::none && count == 0)) return config_of(type);
         if (named(type).name.size == 0)
             return machine(type == "cloud_tpu" && catalog::is_tpu(kind) ? "" : type).with(kind, count);
         job_.found.error("legacy-machine", file().location(attached),
@@ -249,7 +253,7 @@ private:
             const Document study = StudyConverter{file(), job_.found}.convert();
             StudyChecker{study, job_.found}.check();
             job_.study = study.json;
-        } else if (!file().has(search + "/resumePreviousJobId") && !file().is_doubtful(search)) {
+        } else if (!file().has(search + "/resumePreviousJobId") && !file().is_invalid(search)) {
             job_.found.error("field-missing", file().location(search),
                              "hyperparameters needs params, or a resumePreviousJobId; add one");
         }

@@ -155,7 +155,7 @@ private:
 
     /// One context's name can mean another cluster on another machine.
     [[nodiscard]] bool is_elsewhere(const Record& record) const {
-        return record.details.contains("server") && record.details.at("server") != kubectl_.place().at("server");
+        return record.details.contains("server") && record.details.at("server") != kubectl_.target().at("server");
     }
 
     [[nodiscard]] Record conclude(const Record& old, Record finished) const {
@@ -271,7 +271,7 @@ public:
     void prepare(PendingJob& pending) override {
         refuse_output_that_would_be_lost(pending.settings);
         pending.record.details.update(
-            Kubectl{pending.settings[option::context], pending.settings[option::in_namespace]}.place());
+            Kubectl{pending.settings[option::context], pending.settings[option::in_namespace]}.target());
         static_cast<void>(read_attachments(pending.settings));  // A missing or large file shows before the build.
     }
 
@@ -313,13 +313,13 @@ public:
         return text_at(record.details, "/context") + '\n' + text_at(record.details, "/namespace");
     }
 
-    void look(std::span<Record> records, const Monitor& monitor) override {
+    void poll(std::span<Record> records, const Monitor& monitor) override {
         const JobControl control{records_, records[0], monitor};
         for (Record& record : records) record = records_.load(record.id);
         const std::vector<JobObjects> seen = control.objects_of(records);
         for (std::size_t i = 0; i != records.size(); ++i) {
             records[i] = control.advance(records[i], seen[i]);
-            if (records[i].sight != Sight::hidden) records[i].sight = Sight::stored;
+            if (records[i].poll_result != PollResult::hidden) records[i].poll_result = PollResult::stored;
         }
         const std::lock_guard lock{mutex_};
         last_pods_ = seen[0].pods();
@@ -334,7 +334,7 @@ public:
         if (JobControl::has_ended(record, now)) {
             try {
                 const Record ended = control.advance(record, now);
-                if (ended.sight == Sight::hidden)
+                if (ended.poll_result == PollResult::hidden)
                     throw ToolError{record.id + " cannot be seen from here: " + ended.why_hidden};
                 if (ended.status.finished()) return false;
             } catch (const std::system_error& error) {
@@ -355,7 +355,7 @@ public:
         return [this, follows, &monitor, follower = std::make_shared<LogFollower>(sink)](const Record& record) {
             // Earlier attempts come first. The pods may go at any moment, and then their lines are among the kept ones.
             follower->read_kept(records_.folder(record.id) / "logs");
-            if (record.status.finished() || record.sight == Sight::hidden) return true;
+            if (record.status.finished() || record.poll_result == PollResult::hidden) return true;
             const JobControl control{records_, record, monitor};
             follower->read_pods(control.kubectl(), follows ? take_last_pods() : control.objects_of(record).pods(),
                                 !follows);
@@ -444,7 +444,7 @@ private:
 
     JobRecords records_;
     std::mutex mutex_;
-    std::vector<Json> last_pods_;  ///< Of the last look's first job, so that following its logs needs no second look.
+    std::vector<Json> last_pods_;  ///< Of the last poll's first job, so that following its logs needs no second look.
 };
 
 }  // namespace trainspec::detail::kubernetes

@@ -59,7 +59,7 @@ struct Kubectl {
 
     /// The `context`, the `namespace` and the `server` as they are now, so that a later `kubectl config use-context`
     /// does not lose a job.
-    [[nodiscard]] Json place() const {
+    [[nodiscard]] Json target() const {
         const Json config = Json::parse(run({"config", "view", "--minify", "--output=json"}).output, nullptr, false);
         const std::string own = text_at(config, "/contexts/0/context/namespace");
         const std::string name = text_at(config, "/contexts/0/name");
@@ -155,7 +155,7 @@ public:
         std::deque<std::future<ToolResult>> logs;
         for (std::size_t i = 0; i != wanted.size(); ++i, logs.pop_front()) {
             for (std::size_t next = i + logs.size(); next != std::min(i + logs_at_once, wanted.size()); ++next)
-                logs.push_back(fetch_log(kubectl, *wanted[next], places_[log_name(*wanted[next])].second));
+                logs.push_back(fetch_log(kubectl, *wanted[next], offsets_[log_name(*wanted[next])].second));
             // A pod can go, or its node fall silent, at any time. The others' lines should still come.
             const ToolResult log = logs.front().get();
             if (log.ok())
@@ -175,25 +175,25 @@ public:
     }
 
 private:
-    /// kubectl starts only at a whole second, so the place is a second and a count of the lines from there on.
-    struct Place {
+    /// kubectl starts only at a whole second, so an offset is a second and a count of the lines from there on.
+    struct Offset {
         Time second;
         std::size_t lines = 0;
     };
 
     void take(const std::string& name, std::string_view log) {
-        Place& place = places_[name];
-        const Place before = place;
+        Offset& offset = offsets_[name];
+        const Offset before = offset;
         const std::string replica = name.substr(0, name.find('@'));
         const std::string prefix = '[' + replica + "] ";
         std::string fresh;
         std::size_t seen = 0;
         for (const std::string_view line : split(log, '\n')) {
             const std::string written{line.substr(0, line.find(' '))};
-            const Time second = parse_timestamp(written).value_or(place.second);
+            const Time second = parse_timestamp(written).value_or(offset.second);
             if (line.empty() || second < before.second || ++seen <= before.lines) continue;
-            if (second > place.second) place = {second, 0};
-            if (second == place.second) ++place.lines;
+            if (second > offset.second) offset = {second, 0};
+            if (second == offset.second) ++offset.lines;
             const std::string_view text = line.substr(std::min(written.size() + 1, line.size()));
             if (text.starts_with(hypertune_marker) || replays_.is_repeat(replica, name, text)) continue;
             fresh.append(prefix).append(text) += '\n';
@@ -205,7 +205,7 @@ private:
     }
 
     const LogSink& sink_;
-    std::map<std::string, Place> places_;
+    std::map<std::string, Offset> offsets_;
     std::map<fs::path, std::uintmax_t> kept_sizes_;
     ReplayFilter replays_;
     std::size_t turn_ = 0;

@@ -11,6 +11,7 @@
 
 #include <fmt/format.h>
 
+#include <trainspec/detail/fill_in.hpp>
 #include <trainspec/detail/json.hpp>
 #include <trainspec/detail/text.hpp>
 #include <trainspec/engine/replica_scripts.hpp>
@@ -24,6 +25,12 @@
 #include <trainspec/task/metric_lines.hpp>
 
 namespace trainspec::detail::kubernetes {
+
+namespace sh {
+inline constexpr const char* open_journal =
+#include <trainspec/platform/kubernetes/open_journal.sh>
+    ;
+}  // namespace sh
 
 /// The pods of one Job: all of a role's, or a single replica's.
 struct PodGroup {
@@ -96,19 +103,8 @@ inline std::string journal_prefix(const std::string& output, const std::string& 
 /// The trainer writes to a FIFO, so that the log still gets each line at once and in one piece. The FIFO is reached
 /// through /proc, since a launcher may close its children's descriptors. Without one, the trainer prints its reports.
 inline std::string open_journal(const std::string& prefix) {
-    return fmt::format(R"sh(trainspec_journal={prefix}$JOB_COMPLETION_INDEX trainspec_copier=
-trainspec_replay() {{ [ ! -f "$1" ] || while IFS= read -r trainspec_line; do printf '%s\n' "$2$trainspec_line"; done <"$1" >&2; }}
-trainspec_replay "$trainspec_journal.metrics"; trainspec_replay "$trainspec_journal.hypertune" '{marker}'
-if [ -z "${variable}" ] && trainspec_fifo=$(mktemp -u /dev/shm/trainspec.XXXXXX 2>/dev/null) && mkfifo "$trainspec_fifo" 2>/dev/null; then
-  exec 9<>"$trainspec_fifo"; rm "$trainspec_fifo"; export {variable}=/proc/$$/fd/9
-  while IFS= read -r trainspec_line && [ "$trainspec_line" != end ]; do
-    [ -n "$trainspec_line" ] || continue
-    printf '%s\n' "$trainspec_line" >&2; printf '%s\n' "$trainspec_line" 2>/dev/null >>"$trainspec_journal.metrics"
-  done <&9 & trainspec_copier=$!
-fi
-)sh",
-                       fmt::arg("prefix", quote_sh(prefix)), fmt::arg("marker", hypertune_marker),
-                       fmt::arg("variable", metrics_variable));
+    return fill_in(sh::open_journal,
+                   {{"prefix", quote_sh(prefix)}, {"marker", hypertune_marker}, {"variable", metrics_variable}});
 }
 
 /// `hypertune` rewrites its file at each report, so that file is copied only when the trainer has been stopped.
@@ -276,7 +272,7 @@ inline Json environment(const JobPlan& job, const PodGroup& group, const LateVar
         list.set(variable);
     }
     for (const auto& [name, reference] : settings.secrets) {
-        if (const SecretPlace place = place_of_secret(reference); place.is_in(secret_scheme))
+        if (const SecretReference place = parse_secret_reference(reference); place.is_in(secret_scheme))
             list.set_from_secret(name, place.name);
     }
     return list.json();

@@ -74,13 +74,13 @@ public:
         return stage_launch(pending, launch_of(pending.job, pending.record.id, plan), plan);
     }
 
-    void look(std::span<Record> jobs, const Monitor& /*monitor*/) override {
+    void poll(std::span<Record> jobs, const Monitor& /*monitor*/) override {
         for (Record& record : jobs) {
             const bool was_alive = is_alive(record);
             Record last = records().load(record.id);
             // It has not ended until its last process has.
             if (!was_alive || !last.status.finished()) record = std::move(last);
-            record.sight = Sight::stored;
+            record.poll_result = PollResult::stored;
             if (!was_alive && !record.status.finished()) explain_lost_outcome(record);
         }
     }
@@ -135,7 +135,7 @@ protected:
         pending.record.details["host"] = this_host();
         return [this, &pending, lock, control, plan,
                 work = std::make_shared<Launch>(std::move(launch))](const Record& record) {
-            // The job runs without that room too.
+            // Reserving disk space is optional, so a failure is ignored.
             ::posix_fallocate(open_file(file(record.id, spare_outcome), O_WRONLY | O_CREAT).get(), 0, 4096);
             Pipe lifeline = pending.options.detach ? Pipe{} : make_pipe();
             const Channels channels{control->get(), lifeline.reader.get()};
@@ -167,7 +167,7 @@ private:
         const std::string bytes = fs::exists(spare) ? read_file(spare) : "";
         if (const Json outcome = Json::parse(bytes.substr(0, bytes.find('\0')), nullptr, false); outcome.is_object()) {
             record.status = read_status(JsonReader{outcome});
-            record.sight = Sight::seen;
+            record.poll_result = PollResult::seen;
         } else if (is_elsewhere(record)) {
             record.hide("it was started on the machine " + text_at(record.details, "/host"));
         } else {
@@ -176,7 +176,7 @@ private:
                 "it left no outcome: the machine restarted, the disk was full or its supervisor was killed",
                 {},
                 record.status.attempt};
-            record.sight = Sight::guessed;
+            record.poll_result = PollResult::guessed;
             finish_copy(records().folder(record.id), record.status);
         }
     }

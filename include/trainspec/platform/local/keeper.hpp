@@ -33,7 +33,8 @@
 
 namespace trainspec::detail::local {
 
-/// A file whose room is taken as the job starts. The outcome goes there if the disk is too full for the record.
+/// A file whose disk space is reserved as the job starts. The outcome goes there if the disk is too full for the
+/// record.
 inline constexpr const char* spare_outcome = "outcome";
 
 inline void store_status(const JobRecords& store, Record& record, const Status& status) {
@@ -62,7 +63,7 @@ inline void keep(const Launch& launch, const JobRecords& records, Record record,
     reset_signals();
     for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
     close_inherited_descriptors({channels.control, channels.launcher, lock});
-    launch.workload->take_charge();
+    launch.workload->adopt_orphans();
 
     Pipe alive = make_pipe();
     const int status = wait_for(run_forked([&] {

@@ -37,7 +37,7 @@ struct Process {
 class Workload : public Interface {
 public:
     /// Called first in each process that may later have to call `kill_all`.
-    virtual void take_charge() const {}
+    virtual void adopt_orphans() const {}
 
     /// Gets ready for an attempt, counted from 1, and returns what to start.
     [[nodiscard]] virtual std::vector<Process> prepare(int attempt) const = 0;
@@ -75,7 +75,7 @@ public:
         for (const auto& [name, value] : settings_.secrets) shared_[name] = value;
     }
 
-    void take_charge() const override { linux_calls::adopt_orphans(); }
+    void adopt_orphans() const override { linux_calls::adopt_orphans(); }
     void ask_to_stop() const override { signal_descendants(SIGTERM); }
     void kill_all() const override { kill_descendants(); }
 

@@ -186,7 +186,8 @@ inline Builder choose_engine(const Settings& settings) {
 
 /// No secret store is asked. A variable of this machine stands in for each secret.
 inline std::vector<NamedText> stand_in_secrets(std::vector<NamedText> secrets) {
-    std::erase_if(secrets, [](const NamedText& secret) { return place_of_secret(secret.value).is_in(secret_in_file); });
+    std::erase_if(secrets,
+                  [](const NamedText& secret) { return parse_secret_reference(secret.value).is_in(secret_in_file); });
     for (auto& [name, value] : secrets) {
         const std::optional<std::string> own = lookup(name.c_str());
         if (!own)

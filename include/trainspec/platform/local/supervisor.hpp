@@ -165,7 +165,7 @@ public:
 
     /// When it returns, no process of the job is left.
     Status run() {
-        launch_.workload->take_charge();
+        launch_.workload->adopt_orphans();
         if (launch_.timeout) time_limit_ = Clock::now() + *launch_.timeout;
         for (run_attempt(); will_retry_; run_attempt()) {
             ++attempt_;
@@ -245,7 +245,13 @@ private:
             if (child == children_.end()) continue;
             const std::string name = child->name;
             children_.erase(child);
-            if (phase_ != Phase::stopping) status == 0 ? note_success() : note_failure(name, status);
+            if (phase_ != Phase::stopping) {
+                if (status == 0) {
+                    note_success();
+                } else {
+                    note_failure(name, status);
+                }
+            }
         }
     }
 

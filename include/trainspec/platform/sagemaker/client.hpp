@@ -249,7 +249,7 @@ public:
     }
 
     /// A list tells of several jobs at once, but only a description has the reason for an ending.
-    void look(std::span<Record> records, const Monitor& monitor) override {
+    void poll(std::span<Record> records, const Monitor& monitor) override {
         const std::map<std::string, Json> listed =
             records.size() > 1 ? list(records, monitor) : std::map<std::string, Json>{};
         for (Record& record : records) {
@@ -273,9 +273,10 @@ public:
             if (error.code() != "ValidationException" && error.code() != "ResourceNotFound") throw;
             Record now = record;
             describe(now, monitor);
-            if (now.sight == Sight::unsent)
+            if (now.poll_result == PollResult::unsent)
                 throw std::runtime_error{record.id + " has not reached SageMaker, so there is nothing to cancel yet"};
-            if (now.sight == Sight::hidden || (!now.status.finished() && !now.details.contains("stopping"))) throw;
+            if (now.poll_result == PollResult::hidden || (!now.status.finished() && !now.details.contains("stopping")))
+                throw;
             return !now.status.finished();
         }
     }
@@ -369,7 +370,7 @@ private:
             const bool is_old = created_at(record) + std::chrono::hours{1} < std::chrono::system_clock::now();
             record.status = is_old ? Status{State::failed, "it never reached SageMaker"}
                                    : Status{State::queued, "it has not reached SageMaker"};
-            record.sight = Sight::unsent;
+            record.poll_result = PollResult::unsent;
         }
     }
 

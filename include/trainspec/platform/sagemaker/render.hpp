@@ -147,7 +147,7 @@ void fields_agree(const Document& request, const Report& report) {
     if (wait && !is_spot) {
         refuse_at("/StoppingCondition/MaxWaitTimeInSeconds",
                   "MaxWaitTimeInSeconds is for spot training; drop it, or set EnableManagedSpotTraining");
-    } else if (is_spot && !request.is_doubtful("/StoppingCondition") &&
+    } else if (is_spot && !request.is_invalid("/StoppingCondition") &&
                wait.value_or(0) < request.number("/StoppingCondition/MaxRuntimeInSeconds").value_or(86'400)) {
         refuse_at("/StoppingCondition/MaxWaitTimeInSeconds",
                   "spot training needs a MaxWaitTimeInSeconds of at least its MaxRuntimeInSeconds; raise it");
@@ -197,7 +197,7 @@ inline void places_are_in_s3(const Settings& settings, Problems& found) {
         found.error("sagemaker-place",
                     "files cannot be attached to a job on SageMaker; put them into the image, or into a dataset");
     for (const auto& [name, reference] : settings.secrets) {
-        const SecretPlace place = place_of_secret(reference);
+        const SecretReference place = parse_secret_reference(reference);
         if (place.is_in(aws::secret_scheme) || place.is_in(secret_in_file) || place.is_in(secret_in_variable)) continue;
         found.error("secret-place", "the secret {} is in {}, out of SageMaker's reach; keep it in Secrets Manager",
                     name, place.scheme->title);
@@ -229,7 +229,7 @@ inline void request_is_within_limits(const Job& job, const Settings& settings, P
     }
     for (const auto& [pointer, problem] : field_checker().check(sent.json)) {
         found.add(problem);
-        sent.doubtful.insert(pointer);
+        sent.invalid.insert(pointer);
     }
     fields_agree(sent, [&found](const char* /*pointer*/, const Problem& problem) { found.add(problem); });
 }

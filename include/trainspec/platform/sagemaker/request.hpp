@@ -14,6 +14,7 @@
 
 #include <trainspec/cloud/aws/options.hpp>
 #include <trainspec/cloud/aws/sites.hpp>
+#include <trainspec/detail/fill_in.hpp>
 #include <trainspec/engine/ending.hpp>
 #include <trainspec/engine/platform_rules.hpp>
 #include <trainspec/engine/replica_scripts.hpp>
@@ -24,48 +25,33 @@
 
 namespace trainspec::detail::sagemaker {
 
+namespace sh {
+inline constexpr const char* listen_for_the_end =
+#include <trainspec/platform/sagemaker/listen_for_the_end.sh>
+    ;
+inline constexpr const char* end_with_the_chief =
+#include <trainspec/platform/sagemaker/end_with_the_chief.sh>
+    ;
+}  // namespace sh
+
 /// The first line of each host's log starts with this, since nothing else tells a reader of the logs which role a host
 /// has.
 inline constexpr std::string_view host_marker = "trainspec: this host is ";
 
-inline constexpr const char* read_config = R"sh(trainspec_base=${SAGEMAKER_BASE_DIR:-/opt/ml}
-trainspec_config=$(tr -d ' \t\r\n"' <"$trainspec_base/input/config/resourceconfig.json") || exit
-trainspec_field() { echo "$trainspec_config" | sed -n "s/.*[{,]$1:\([^,}]*\).*/\1/p"; }
-trainspec_group() {
-  echo "$trainspec_config" | tr '{}' '\n\n' | sed -n "/$1/"'s/.*hosts:\[\([^]]*\)\].*/\1/p' | sed 1q | tr , '\n' | sort -t - -k 2,2n
-}
-trainspec_some() { echo "$trainspec_hosts" | sed -n "$1,$2p"; }
-trainspec_list() { trainspec_some "$1" "$2" | sed "s/.*/\"&:$3\"/" | tr '\n' , | sed 's/,$//'; }
-trainspec_fail() {
-  trainspec_said=$(cat "$trainspec_base/output/failure" 2>/dev/null)
-  echo "$trainspec_name $1${trainspec_said:+: $trainspec_said}" >"$trainspec_base/output/failure"
-}
-)sh";
+inline constexpr const char* read_config =
+#include <trainspec/platform/sagemaker/read_config.sh>
+    ;
 
 /// The names of other hosts may not resolve at first, and AWS's toolkit waits 15 minutes for them too.
 inline constexpr const char* find_own_node =
-    R"sh(trainspec_own=$(trainspec_field current_host) trainspec_leader=$(trainspec_some 1 1) trainspec_tries=0
-export TRAINSPEC_NODE_RANK=0
-for trainspec_host in $trainspec_hosts; do
-  [ "$trainspec_host" != "$trainspec_own" ] || break
-  TRAINSPEC_NODE_RANK=$((TRAINSPEC_NODE_RANK + 1))
-done
-for trainspec_host in $trainspec_hosts; do
-  until getent ahosts "$trainspec_host" >/dev/null 2>&1 || [ $? = 127 ] || [ $trainspec_tries = 900 ]; do
-    trainspec_tries=$((trainspec_tries + 1)); sleep 1
-  done
-done
-trainspec_device=$(trainspec_field network_interface_name)
-)sh";
+#include <trainspec/platform/sagemaker/find_own_node.sh>
+    ;
 
 /// The program is a child, so that the script is left to tell why it failed. A trapped signal ends a wait early.
 /// SIGUSR1 says that the chief has finished, and SIGUSR2 that this host's time after that is over.
-inline constexpr const char* start_program = R"sh(trainspec_over= trainspec_cut= trainspec_stopping= trainspec_child=
-trap 'trainspec_again=1 trainspec_stopping=1; kill -TERM $trainspec_child 2>/dev/null' TERM INT
-trap 'trainspec_again=1 trainspec_over=1' USR1
-trap 'trainspec_again=1 trainspec_cut=1; kill -TERM $trainspec_child 2>/dev/null' USR2
-"$@" & trainspec_child=$!
-)sh";
+inline constexpr const char* start_program =
+#include <trainspec/platform/sagemaker/start_program.sh>
+    ;
 
 /// A program that exits with 0 on SIGTERM has not finished, and SageMaker would take the job for completed.
 inline constexpr const char* await_program =
@@ -213,30 +199,20 @@ private:
     /// A shell cannot listen on a port. Perl can, and every image that is based on Debian or Ubuntu has it.
     [[nodiscard]] std::string listen_for_the_end(int first) const {
         const Ending ending = Ending::of(shape_, settings_);
-        return fmt::format(R"sh(if [ $TRAINSPEC_NODE_RANK -ge {} ]; then
-  case $trainspec_name in evaluator-*) trainspec_wait={};; *) trainspec_wait={};; esac
-  (perl -MIO::Socket::INET -e 'IO::Socket::INET->new(LocalPort => shift, Listen => 1, ReuseAddr => 1)->accept' $(({} + TRAINSPEC_NODE_RANK)) &&
-    kill -USR1 $$ && sleep $trainspec_wait && kill -USR2 $$ && sleep 30 && kill -KILL $trainspec_child) >/dev/null 2>&1 &
-fi
-)sh",
-                           first, (ending.awaits(Role::evaluator) ? ending.wait : Ending::linger).count(),
-                           Ending::linger.count(), first_ending_port);
+        return fill_in(sh::listen_for_the_end,
+                       {{"first", first},
+                        {"wait", (ending.awaits(Role::evaluator) ? ending.wait : Ending::linger).count()},
+                        {"linger", Ending::linger.count()},
+                        {"port", first_ending_port}});
     }
 
     /// A host whose program has succeeded stays for the chief's call, which would otherwise be repeated in vain.
     /// Parameter servers and their workers may crash for lack of the chief, but an evaluator's crash is a failure.
     [[nodiscard]] std::string end_with_the_chief(int first) const {
-        return fmt::format(R"sh(if [ $TRAINSPEC_NODE_RANK = 0 ] && [ -z "$trainspec_stopping" ]; then
-  perl -MIO::Socket::INET -e '$port = shift; for (@ARGV) {{ sleep 1 until IO::Socket::INET->new(PeerAddr => "$_:$port", Timeout => 5) || $tries++ > 60; $port++ }}' {} $(trainspec_some {} {})
-elif [ $TRAINSPEC_NODE_RANK -ge {} ]; then
-  while [ $trainspec_status = 0 ] && [ -z "$trainspec_over$trainspec_stopping" ]; do sleep 1; done
-  case $trainspec_cut$trainspec_stopping:$trainspec_over:$trainspec_name in
-    1*:1:ps-* | :1:[pw]*) exit 0;;
-    1*:1:*) echo "trainspec: $trainspec_name had to be stopped after the chief had finished" >&2; exit 0;;
-  esac
-fi
-)sh",
-                           first_ending_port + first, first + 1, running_replicas(shape_), first);
+        return fill_in(sh::end_with_the_chief, {{"port", first_ending_port + first},
+                                                {"next", first + 1},
+                                                {"replicas", running_replicas(shape_)},
+                                                {"first", first}});
     }
 
     const Checked& shape_;

@@ -159,7 +159,7 @@ public:
             throw ToolError{"sbatch is not on the PATH; submit from one of the cluster's login nodes"};
         for (const NamedText& secret : pending.settings.secrets) {
             // Slurm passes the launcher's variables on, so a missing one shows now.
-            if (place_of_secret(secret.value).is_in(secret_in_variable)) resolve_secrets({secret}, {});
+            if (parse_secret_reference(secret.value).is_in(secret_in_variable)) resolve_secrets({secret}, {});
         }
         const Monitor& monitor = pending.options.monitor;
         pending.record.details["cluster"] = with_retries(
@@ -191,7 +191,7 @@ public:
         return [sbatch](Record& record) { record.details["job_id"] = job_id_from(run_tool(sbatch)); };
     }
 
-    void look(std::span<Record> jobs, const Monitor& monitor) override {
+    void poll(std::span<Record> jobs, const Monitor& monitor) override {
         const Queue queue{jobs, monitor};
         for (Record& record : jobs) {
             const fs::path folder = records().folder(record.id);
@@ -285,10 +285,10 @@ private:
         for (const std::string& id : record.job.value("after", std::vector<std::string>{})) {
             if (!records().has(id)) continue;
             Record earlier = records().load(id);
-            if (!earlier.status.finished() && earlier.platform == record.platform) look({&earlier, 1}, monitor);
+            if (!earlier.status.finished() && earlier.platform == record.platform) poll({&earlier, 1}, monitor);
             if (!earlier.status.finished() || earlier.status.state == State::succeeded) continue;
             record.status = cancelled_by(id, earlier.status);
-            record.sight = Sight::seen;
+            record.poll_result = PollResult::seen;
         }
     }
 
@@ -323,9 +323,9 @@ private:
             record.status = *left;
             return;
         }
-        record.sight =
-            record.details.contains("job_id") || fs::exists(folder / "marks") ? Sight::guessed : Sight::unsent;
-        if (record.sight == Sight::unsent && is_young(record)) return;
+        record.poll_result = record.details.contains("job_id") || fs::exists(folder / "marks") ? PollResult::guessed
+                                                                                               : PollResult::unsent;
+        if (record.poll_result == PollResult::unsent && is_young(record)) return;
         record.status = {
             State::failed,
             "it left no outcome: it was cancelled in the queue, its node failed, or the nodes do not see " +

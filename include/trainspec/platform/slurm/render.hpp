@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include <trainspec/detail/fill_in.hpp>
 #include <trainspec/detail/join.hpp>
 #include <trainspec/engine/ending.hpp>
 #include <trainspec/engine/replica_scripts.hpp>
@@ -20,6 +21,18 @@
 // start another component and a variable could change srun itself.
 
 namespace trainspec::detail::slurm {
+
+namespace sh {
+inline constexpr const char* preamble =
+#include <trainspec/platform/slurm/preamble.sh>
+    ;
+inline constexpr const char* attempt =
+#include <trainspec/platform/slurm/attempt.sh>
+    ;
+inline constexpr const char* outcome =
+#include <trainspec/platform/slurm/outcome.sh>
+    ;
+}  // namespace sh
 
 inline std::string quote_word(std::string_view text) { return quote_bash(text); }
 
@@ -114,7 +127,7 @@ inline std::string variables(const Settings& settings) {
 inline std::string secrets(const Settings& settings) {
     std::string text;
     for (const auto& [name, reference] : settings.secrets) {
-        const SecretPlace place = place_of_secret(reference);
+        const SecretReference place = parse_secret_reference(reference);
         const bool is_file = place.is_in(secret_in_file);
         const std::string print =
             is_file ? "cat <" + absolute_in_bash(std::string{place.name})
@@ -177,30 +190,9 @@ inline std::string start_program(const Settings& settings, Accelerator gpu) {
 /// A task leaves marks, as files, from which the batch script tells the outcome. It takes SIGTERM for a preemption
 /// unless the batch script, or another task's failure, has caused it. Many trainers save and exit with 0 on SIGTERM, so
 /// no exit after that signal counts as done.
-inline constexpr const char* finish_task = R"sh([[ -z $TRAINSPEC_LOGS ]] || exec >>"$TRAINSPEC_LOGS/$name" 2>&1
-marks=$TRAINSPEC_FOLDER/marks was_signalled= mask=
-: >"$marks/running-$name"
-finish() {
-    if [[ -n $mask ]]; then
-        exec >&- 2>&-
-        for _ in {1..100}; do kill -0 "$mask" && sleep 0.1 || break; done
-    fi
-    [[ ! -e $marks/stopping ]] || exit "$1"
-    [[ -n $was_signalled && $name == evaluator-* ]] || rm -f "$marks/running-$name"
-    [[ -z $was_signalled || -e $marks/warned || -e $marks/failure ]] || : >"$marks/preempted"
-    if [[ $1 == 0 && -z $was_signalled && ! -e $marks/warned ]]; then
-        : >"$marks/done-$name"
-    elif [[ $1 == 0 || -e $marks/warned || -e $marks/preempted && $1 == 134 ]]; then
-        : >"$marks/interrupted"
-        (($1 != 134)) || : >"$marks/saved"
-        exit 0 # The others may still be saving, so srun must not stop them.
-    else
-        (set -C && echo "$1 $name" >"$marks/failure") 2>/dev/null
-    fi
-    exit "$1"
-}
-trap was_signalled=yes TERM # The program gets it too, and decides.
-)sh";
+inline constexpr const char* finish_task =
+#include <trainspec/platform/slurm/finish_task.sh>
+    ;
 
 inline std::string replica_script(const Checked& shape, const Settings& settings) {
     return place_in_cluster(shape, settings) + finish_task + variables(settings) + secrets(settings) +
@@ -208,23 +200,7 @@ inline std::string replica_script(const Checked& shape, const Settings& settings
 }
 
 inline std::string preamble(const Settings& settings) {
-    std::string text = R"sh(
-# trainspec run passes the job's folder and a grace in seconds. Without them, the replicas print to Slurm's output file.
-folder=${1:-$PWD/trainspec-$SLURM_JOB_ID} grace=${2:-5}
-marks=$folder/marks
-export TRAINSPEC_FOLDER=$folder TRAINSPEC_START=$PWD TRAINSPEC_LOGS=${1:+$1/logs} CLOUD_ML_JOB_ID=${folder##*/}
-copy=
-move_files() { [[ -z $copy ]] || bash "$copy" finish; }
-finish() {
-    trap '' TERM USR1
-    move_files || (($1 != 0)) || set -- 1
-    echo "$1" >"$marks/exit"; exit "$1"
-}
-rm -rf "$marks"
-# These two counts outlast a requeue.
-count() { cat "$folder/$1" 2>/dev/null || echo 0; }
-add_to() { local sum=$(($(count "$1") + 1)); echo "$sum" >"$folder/$1"; }
-)sh";
+    std::string text = sh::preamble;
     text += "mkdir -p \"$marks\"";
     for (const OutputFolder& folder : output_folders)
         text += fmt::format(" {}/{}", output_in_bash(settings), folder.name);
@@ -281,93 +257,20 @@ inline std::string attempt_function(const Checked& shape, const Settings& settin
     const auto awaited = [&](Role role) {
         return ending.awaits(role) ? shape.replicas(role) * settings.processes() : 0;
     };
-    return fmt::format(
-        R"sh(
-are_done() {{ local all=("$marks/done-$1-"*); (($2 == 0)) || {{ [[ -e ${{all[0]}} ]] && ((${{#all[@]}} == $2)); }}; }}
-has_succeeded() {{ are_done chief {chief} && are_done worker {workers}; }}
-# Notes how far each log has come, and keeps hypertune's reports, of which its own file has only the last 100.
-take_notes() {{
-    cd "$folder" && : >"$marks/noting" || return
-    find logs -type f -newer "$marks/noted" -printf '%T@ %s %f\n' >>logs.times
-    if [[ hypertune.jsonl -nt $marks/noted ]] && cp hypertune.jsonl "$marks/reports"; then
-        touch "$marks/kept"; grep '}}$' "$marks/reports" | grep -vxFf "$marks/kept" >>hypertune.kept
-        mv "$marks/reports" "$marks/kept"
-    fi
-    mv "$marks/noting" "$marks/noted"
-}}
-
-# After the chief, the workers and the evaluator get {wait} seconds. Parameter servers never end by themselves.
-end_after_chief() {{
-    : >"$marks/noted"
-    until are_done chief {chief}; do sleep 1; (take_notes); done
-    local limit=$((SECONDS + {wait}))
-    sleep {linger} &
-    until {{ has_succeeded && are_done evaluator {evaluators}; }} || ((SECONDS > limit)); do sleep 1; : >"$marks/waiting"; done
-    wait; : >"$marks/stopping"; scancel --signal=TERM "$SLURM_JOB_ID"
-    sleep "$grace"; kill "$step"
-}}
-run_attempt() {{
-    rm -f "$marks"/{{done-*,running-*,failure,waiting,preempted,interrupted}}
-    export TRAINSPEC_RESTART_COUNT=$(count restarts)
-    {srun} &
-    step=$!
-    end_after_chief >/dev/null 2>&1 &
-    local watcher=$!
-    while wait "$step"; status=$?; kill -0 "$step" 2>/dev/null; do :; done
-    kill "$watcher" 2>/dev/null || true
-}}
-)sh",
-        fmt::arg("chief", settings.processes()), fmt::arg("workers", awaited(Role::worker)),
-        fmt::arg("evaluators", awaited(Role::evaluator)), fmt::arg("linger", Ending::linger.count()),
-        fmt::arg("wait", ending.wait.count()), fmt::arg("srun", srun));
+    return fill_in(sh::attempt, {{"chief", settings.processes()},
+                                 {"workers", awaited(Role::worker)},
+                                 {"evaluators", awaited(Role::evaluator)},
+                                 {"linger", Ending::linger.count()},
+                                 {"wait", ending.wait.count()},
+                                 {"srun", srun}});
 }
 
 /// A crash is tried again on the same nodes. A job that must give its nodes up goes back into the queue.
 inline std::string attempts_and_outcome(const Settings& settings) {
-    return fmt::format(R"sh(
-has() {{ [[ -e $marks/$1 ]]; }}
-requeue() {{
-    ((${{SLURM_RESTART_COUNT:-0}} < $1)) && [[ $(squeue --noheader --format=%T --jobs="$SLURM_JOB_ID") == *RUNNING* ]] &&
-        scontrol requeue "$SLURM_JOB_ID" && sleep 600 # Until Slurm ends this run.
-}}
-# Going on after the time limit is no new attempt.
-((${{SLURM_RESTART_COUNT:-0}} == 0)) || rm "$folder/continues" 2>/dev/null || add_to restarts
-rm -f "$folder/last-failure"
-trap ': >"$marks/warned"; scancel --signal=TERM "$SLURM_JOB_ID"' USR1
-# Slurm tells in the log why it ends a job. The files stay in the copy if another attempt may follow.
-on_sigterm() {{
-    while wait "$step"; kill -0 "$step"; do :; done 2>/dev/null
-    ! grep -s '\*\*\* JOB ' "$folder/logs/slurm" | tail -n 1 | grep -qvE 'REQUEUE|PREEMPT|FAILURE' || move_files
-    trap - TERM; kill $$
-}}
-trap on_sigterm TERM
-is_preempted() {{ has preempted && scontrol show job "$SLURM_JOB_ID" | grep -q 'PreemptTime=[0-9]'; }}
-while run_attempt; do
-    if has failure && ! is_preempted; then
-        read -r status _ <"$marks/failure"
-    elif has_succeeded && ! has failure; then
-        finish 0
-    elif has stopping; then
-        finish 124
-    elif has warned; then
-        {{ has saved || {always}; }} && : >"$folder/continues" && requeue {requeues}
-        finish 124
-    elif has saved || is_preempted; then
-        requeue {all}
-        has saved && finish 134
-        finish 143
-    elif has interrupted; then
-        status=143
-    fi
-    (($(count crashes) < {retries})) || finish $((status == 0 ? 1 : status))
-    add_to crashes
-    add_to restarts
-    cp "$marks/failure" "$folder/last-failure" 2>/dev/null
-done
-)sh",
-                       fmt::arg("requeues", most_requeues(settings)), fmt::arg("retries", settings.retries.value_or(0)),
-                       fmt::arg("all", most_requeues(settings) + settings.retries.value_or(0)),
-                       fmt::arg("always", settings[option::requeues].has_value()));
+    return fill_in(sh::outcome, {{"requeues", most_requeues(settings)},
+                                 {"retries", settings.retries.value_or(0)},
+                                 {"all", most_requeues(settings) + settings.retries.value_or(0)},
+                                 {"always", settings[option::requeues].has_value()}});
 }
 
 /// The job must have passed `check`. `image` is its own, or the one built for it.

@@ -79,7 +79,7 @@ inline Component component_for(const Plan& plan, const PlannedPool& pool, const 
     // The job's own partition may spell its GPUs in another way.
     for_each_added_machine(plan.site, [&](const MachineType& row) {
         if (type->partition != component.partition && row.partition == component.partition &&
-            room_in(plan.site, row, demand) != 0)
+            replicas_per_machine(plan.site, row, demand) != 0)
             type = &row;
     });
     if (component.partition.empty()) {
@@ -250,9 +250,9 @@ inline Problems check(const Job& job, const Settings& settings) {
                       shown(settings.output_dir));
     }
     for (const auto& [name, reference] : settings.secrets) {
-        if (!place_of_secret(reference).scheme->is_injected) continue;
+        if (!parse_secret_reference(reference).scheme->is_injected) continue;
         found.error("secret-place", "the secret {} is in {}, out of Slurm's reach; use file:PATH", name,
-                    place_of_secret(reference).scheme->title);
+                    parse_secret_reference(reference).scheme->title);
     }
     return found;
 }

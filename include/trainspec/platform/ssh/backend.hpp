@@ -140,10 +140,10 @@ public:
         return [this, lock, secrets](const Record& record) { supervise(record.id, *lock, secrets); };
     }
 
-    void look(std::span<Record> records, const Monitor& /*monitor*/) override {
+    void poll(std::span<Record> records, const Monitor& /*monitor*/) override {
         for (Record& record : records) {
-            record = take_up(record.id);
-            record.sight = Sight::stored;
+            record = resume_supervisor(record.id);
+            record.poll_result = PollResult::stored;
         }
     }
 
@@ -152,7 +152,7 @@ public:
         const Descriptor control = open_file(file(record.id, "control"), O_RDWR);
         const auto request = static_cast<char>(at_once ? Request::kill : Request::stop);
         write_all(control.get(), {&request, 1}, "to the job");
-        return !take_up(record.id).status.finished();
+        return !resume_supervisor(record.id).status.finished();
     }
 
     LogReader log_reader(const LogSink& sink, bool follows, const Monitor& monitor) override {
@@ -300,7 +300,7 @@ private:
     }
 
     /// The stored record. An unfinished job gets a supervisor if it has none.
-    [[nodiscard]] Record take_up(const std::string& id) const {
+    [[nodiscard]] Record resume_supervisor(const std::string& id) const {
         const Descriptor lock = try_lock(file(id, "lock"));
         Record record = records_.load(id);
         if (!lock || record.status.finished()) return record;
@@ -312,7 +312,7 @@ private:
 
     void await_first_answers(const Record& record, const Monitor& monitor) const {
         const Clock::Instant end = monitor.clock.now() + std::chrono::seconds{3};
-        while (!take_up(record.id).status.finished() && monitor.clock.now() < end)
+        while (!resume_supervisor(record.id).status.finished() && monitor.clock.now() < end)
             monitor.sleep_until(monitor.clock.now() + std::chrono::milliseconds{100});
     }
 

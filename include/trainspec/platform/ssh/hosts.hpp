@@ -204,29 +204,17 @@ inline void send_to(const std::string& host, const Descriptor& file, const std::
 
 /// Shell code that defines `is_claimed FILE`. A job claims a GPU by a link to its own folder, because it may not use
 /// the GPU for minutes after its start. The claim holds while the job runs, or is being looked after.
-inline constexpr const char* claim_function = R"sh(is_claimed() {
-  owner=$(readlink "$1") || return
-  [ -n "$(find "$owner/alive" -mmin -2 2>/dev/null)" ] || printf '%s/\n' "$owner" | grep -qsFf - /proc/[0-9]*/cmdline
-}
-)sh";
+inline constexpr const char* claim_function =
+#include <trainspec/platform/ssh/is_claimed.sh>
+    ;
 
-inline constexpr const char* describe_host = R"sh(exec 2>/dev/null
-set -- $SSH_CONNECTION
-echo "home $HOME"; echo "address $3"; echo "name $(uname -n)"; echo "system $(uname -s)"; echo "machine $(uname -m)"
-ip -o address | grep -F " $3/" | { read -r _ name _ && echo "interface $name"; }
-echo "cores $(nproc)"
-read -r _ kilobytes _ </proc/meminfo && echo "memory $kilobytes"
-for name in podman docker; do command -v $name >/dev/null && echo "engine $name" && break; done
-for name in tar gzip setsid grep find stat cksum; do command -v $name >/dev/null || echo "lacks $name"; done
-)sh";
+inline constexpr const char* describe_host =
+#include <trainspec/platform/ssh/describe_host.sh>
+    ;
 
-inline constexpr const char* describe_gpus = R"sh(
-nvidia-smi --query-gpu=index,uuid,memory.total,memory.used,name --format=csv,noheader,nounits | while read -r index uuid rest; do
-  echo "gpu $index $uuid $rest"
-  is_claimed "$HOME/.trainspec/gpus/${uuid%,}" && echo "busy ${uuid%,}"
-done
-nvidia-smi --query-compute-apps=gpu_uuid --format=csv,noheader | while read -r uuid; do echo "busy $uuid"; done
-)sh";
+inline constexpr const char* describe_gpus =
+#include <trainspec/platform/ssh/describe_gpus.sh>
+    ;
 
 struct Gpu {
     std::string index;

@@ -13,11 +13,30 @@
 
 #include <fmt/format.h>
 
+#include <trainspec/detail/fill_in.hpp>
 #include <trainspec/detail/join.hpp>
 #include <trainspec/engine/replica_scripts.hpp>
 #include <trainspec/platform/ssh/layout.hpp>
 
 namespace trainspec::detail::ssh {
+
+namespace sh {
+inline constexpr const char* run_replica =
+#include <trainspec/platform/ssh/run_replica.sh>
+    ;
+inline constexpr const char* choose_loader =
+#include <trainspec/platform/ssh/choose_loader.sh>
+    ;
+inline constexpr const char* claim_gpus =
+#include <trainspec/platform/ssh/claim_gpus.sh>
+    ;
+inline constexpr const char* start =
+#include <trainspec/platform/ssh/start.sh>
+    ;
+inline constexpr const char* report =
+#include <trainspec/platform/ssh/report.sh>
+    ;
+}  // namespace sh
 
 /// One attempt of a job.
 struct Attempt {
@@ -42,20 +61,10 @@ public:
 
     [[nodiscard]] std::string text() const {
         const std::vector<std::string> names = layout_.processes(at_);
-        std::string script = fmt::format(R"sh(trainspec_run={run} trainspec_all=
-echo $$ >"$trainspec_run/pid"
-exec >/dev/null 2>&1
-trap : TERM INT HUP
-trainspec_stop() {{ {stop} & }}
-trainspec_finish() {{
-  [ -e "$trainspec_run/stopping" ] || echo "$2 $(date +%s%N)" >"$trainspec_run/$1.exit"
-  [ "$2" = 0 ] || [ -e "$trainspec_run/stopping" ] || trainspec_stop
-}}
-unset {inherited}
-)sh",
-                                         fmt::arg("run", quote_sh(layout_.run_folder(at_, attempt_.number))),
-                                         fmt::arg("stop", stop_command(layout_, at_, attempt_.number, layout_.grace)),
-                                         fmt::arg("inherited", fmt::join(inherited_rank_variables, " ")));
+        std::string script =
+            fill_in(sh::run_replica, {{"run", quote_sh(layout_.run_folder(at_, attempt_.number))},
+                                      {"stop", stop_command(layout_, at_, attempt_.number, layout_.grace)},
+                                      {"inherited", fmt::join(inherited_rank_variables, " ")}});
         if (attempt_.time_left)
             script += fmt::format("(sleep {} && : >\"$trainspec_run/timed-out\" && trainspec_stop) &\n",
                                   attempt_.time_left->count());
@@ -139,13 +148,8 @@ private:
     [[nodiscard]] std::string choose_loader() const {
         if (!layout_.has_libraries) return "";
         if (layout_.program.empty()) return "trainspec_tree=" + quote_sh(layout_.tree(at_)) + '\n';
-        return fmt::format(R"sh(trainspec_tree={}
-trainspec_said=$(LD_TRACE_LOADED_OBJECTS=1 LD_LIBRARY_PATH=$trainspec_tree/lib "$trainspec_tree"/{} 2>&1) || trainspec_said="version x not found"
-case $trainspec_said in *version*"not found"*)
-  set -- "$trainspec_tree/libc/ld.so" --library-path "$trainspec_tree/lib:$trainspec_tree/libc${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}"
-esac
-)sh",
-                           quote_sh(layout_.tree(at_)), quote_sh(layout_.program));
+        return fill_in(sh::choose_loader,
+                       {{"tree", quote_sh(layout_.tree(at_))}, {"program", quote_sh(layout_.program)}});
     }
 
     /// The variables go through `env`, since as the shell's own, one named IFS or UID would break it.
@@ -238,26 +242,9 @@ esac
 /// `stop.sh ATTEMPT MARK TENTHS [ENGINE]` sends SIGTERM, and SIGKILL after that many tenths of a second. It finds the
 /// processes by the mark in their environment and, for those that have cleared that, by their session. A process id is
 /// trusted only while its command line has the mark.
-inline constexpr const char* stop_script = R"sh(exec >/dev/null 2>&1
-run=${0%/*}/$1 mark=$2 tenths=$3 engine=$4
-mkdir -p "$run" && cd "$run" && [ ! -e gone ] || exit 0
-read -r leader <pid && grep -qs "$mark" "/proc/$leader/cmdline" || leader=none
-find_members() {
-  members=$({ grep -ls "TRAINSPEC_MARK=$mark" /proc/[0-9]*/environ
-    grep -ls "^[0-9]* (.*) [^Z] [0-9]* [0-9]* $leader " /proc/[0-9]*/stat; } | cut -d/ -f3 | grep -vx "$leader" | sort -u)
-  [ -n "$members" ]
-}
-{ mkdir stopping || [ ! -e stopping ]; } && is_first=yes
-if find_members; then
-  [ -z "$is_first" ] || kill -s TERM $members
-  while [ $((tenths -= 1)) -ge 0 ] && sleep 0.1 && find_members; do :; done
-fi
-[ -z "$engine" ] || { $engine kill "$mark"; $engine rm --force "$mark"; }
-kill -s KILL "$leader"
-tries=50
-while [ $((tries -= 1)) -ge 0 ] && find_members; do kill -s KILL $members; sleep 0.1; done
-: >gone
-)sh";
+inline constexpr const char* stop_script =
+#include <trainspec/platform/ssh/stop.sh>
+    ;
 
 inline constexpr int gpu_was_taken = 75;
 
@@ -276,13 +263,8 @@ printf %s {stop} >stop.sh
                           fmt::arg("tree", quote_sh(layout.tree(at))), fmt::arg("root", quote_sh(at.root())),
                           fmt::arg("data", quote_sh(layout.data_hash)), fmt::arg("stop", quote_sh(stop_script)));
     if (uuids.empty()) return script;
-    return script + fmt::format(R"sh({claims}: >alive; mkdir -p ../../../gpus; cd ../../../gpus
-for gpu in {uuids}; do
-  if [ -L $gpu ] && ! is_claimed $gpu; then rm -f $gpu; fi
-  ln -sn "$folder" $gpu || exit {taken}
-done)sh",
-                                fmt::arg("claims", claim_function), fmt::arg("uuids", fmt::join(uuids, " ")),
-                                fmt::arg("taken", gpu_was_taken));
+    return script + fill_in(sh::claim_gpus,
+                            {{"claims", claim_function}, {"uuids", fmt::join(uuids, " ")}, {"taken", gpu_was_taken}});
 }
 
 /// Gives up the job's GPUs.
@@ -296,16 +278,11 @@ inline std::string start_script(const Layout& layout, const Assignment& at, cons
     std::string exports;
     for (const auto& [name, value] : secrets) exports += fmt::format("export {}={}; ", name, quote_sh(value));
     // The substitution returns when the script closes its output, which it does once it has noted its process id.
-    return fmt::format(R"sh(run={run}
-if mkdir "$run" 2>/dev/null; then
-  printf %s {script} >"$run/run.sh"
-  : "$(set -- "$run/run.sh" {mark}; {exports}setsid {shell} "$@" 2>/dev/null &)"
-fi
-)sh",
-                       fmt::arg("run", quote_sh(layout.run_folder(at, attempt.number))),
-                       fmt::arg("script", quote_sh(ReplicaScript{layout, at, attempt}.text())),
-                       fmt::arg("mark", layout.mark(at, attempt.number)), fmt::arg("exports", exports),
-                       fmt::arg("shell", layout.settings[option::shell].empty() ? "sh" : "bash"));
+    return fill_in(sh::start, {{"run", quote_sh(layout.run_folder(at, attempt.number))},
+                               {"script", quote_sh(ReplicaScript{layout, at, attempt}.text())},
+                               {"mark", layout.mark(at, attempt.number)},
+                               {"exports", exports},
+                               {"shell", layout.settings[option::shell].empty() ? "sh" : "bash"}});
 }
 
 inline constexpr std::size_t most_log_bytes = std::size_t{4} << 20U;
@@ -314,26 +291,9 @@ inline constexpr std::size_t most_log_bytes = std::size_t{4} << 20U;
 /// `offsets` are the sizes of the logs that have been fetched, by the names of their processes.
 inline std::string report_script(const Layout& layout, const Assignment& at, int attempt,
                                  const std::map<std::string, std::uint64_t>& offsets) {
-    std::string script =
-        fmt::format(R"sh(exec 2>/dev/null
-cd {run} || {{ echo state vanished; exit 0; }}
-true >../alive
-if read -r leader <pid && grep -qs {mark} "/proc/$leader/cmdline" || [ -e stopping ]; then state=running; else state=vanished; fi
-[ ! -e gone ] || state=gone
-echo state $state
-[ ! -e timed-out ] || echo timed-out
-piece() {{
-  size=$(($(wc -c <"$2") - $3)); [ $size -le {most} ] || {{ size={most}; echo more; }}
-  [ $size -le 0 ] || {{ echo "$1 $2 $size"; tail -c +$(($3 + 1)) "$2" | head -c $size; }}
-}}
-report() {{
-  read -r status time <"$1.exit" && echo "exit $1 $status $time"
-  [ ! -s "$1.log" ] || piece log "$1.log" "$2"
-}}
-[ ! -s ../metrics ] || {{ [ $state != gone ] && [ metrics -nt ../metrics ]; }} || {{ tail -c 65536 ../metrics >metrics; piece metrics metrics 0; }}
-)sh",
-                    fmt::arg("run", quote_sh(layout.run_folder(at, attempt))),
-                    fmt::arg("mark", layout.mark(at, attempt)), fmt::arg("most", most_log_bytes / offsets.size()));
+    std::string script = fill_in(sh::report, {{"run", quote_sh(layout.run_folder(at, attempt))},
+                                              {"mark", layout.mark(at, attempt)},
+                                              {"most", most_log_bytes / offsets.size()}});
     for (const auto& [name, offset] : offsets) script += fmt::format("report {} {}\n", name, offset);
     return script + "true";
 }

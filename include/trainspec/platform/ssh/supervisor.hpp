@@ -18,6 +18,7 @@
 #include <fmt/format.h>
 
 #include <trainspec/cloud/retry.hpp>
+#include <trainspec/detail/fill_in.hpp>
 #include <trainspec/engine/ending.hpp>
 #include <trainspec/engine/job_records.hpp>
 #include <trainspec/engine/logs.hpp>
@@ -26,6 +27,12 @@
 #include <trainspec/platform/ssh/watch.hpp>
 
 namespace trainspec::detail::ssh {
+
+namespace sh {
+inline constexpr const char* prepare_retry =
+#include <trainspec/platform/ssh/prepare_retry.sh>
+    ;
+}  // namespace sh
 
 /// What a host has in one of the two places that a replica writes to.
 struct Holdings {
@@ -43,15 +50,9 @@ struct HostState {
 
     /// It first stops the attempt before, if the host was lost then.
     static std::string script(const Layout& layout, const Assignment& at, int attempt) {
-        return fmt::format(R"sh({stop}
-{enter}: >alive; output={output}
-if [ -d "$output/checkpoints" ]; then echo yes; else echo; fi
-if [ -s "$output/.trainspec-copied" ] || [ -s app/.trainspec-copied ]; then echo yes; else echo; fi
-summarise "$output"; link_written; summarise written; rm -rf written
-cat /proc/net/tcp /proc/net/tcp6 2>/dev/null | cut -c 1-48)sh",
-                           fmt::arg("stop", attempt == 1 ? "" : stop_command(layout, at, attempt - 1, {})),
-                           fmt::arg("enter", in_folder(layout, at, "")),
-                           fmt::arg("output", quote_sh(layout.output(at))));
+        return fill_in(sh::prepare_retry, {{"stop", attempt == 1 ? "" : stop_command(layout, at, attempt - 1, {})},
+                                           {"enter", in_folder(layout, at, "")},
+                                           {"output", quote_sh(layout.output(at))}});
     }
 
     static HostState read(const std::string& text) {

@@ -14,6 +14,7 @@
 #include <fmt/format.h>
 
 #include <trainspec/detail/files.hpp>
+#include <trainspec/detail/fill_in.hpp>
 #include <trainspec/engine/job_records.hpp>
 #include <trainspec/engine/outputs.hpp>
 #include <trainspec/engine/record.hpp>
@@ -23,6 +24,12 @@
 // Brings a replica's files to this machine, and from there to other hosts.
 
 namespace trainspec::detail::ssh {
+
+namespace sh {
+inline constexpr const char* remove_job =
+#include <trainspec/platform/ssh/remove_job.sh>
+    ;
+}  // namespace sh
 
 inline constexpr const char* file_functions =
 #include <trainspec/platform/ssh/files.sh>
@@ -180,15 +187,10 @@ inline std::vector<OutputSite> sites_on_hosts(const Settings& settings, const Mo
 /// elsewhere, and stays. It returns the bytes that this frees.
 inline std::uint64_t remove_from_hosts(const Layout& layout, bool is_dry, const Monitor& monitor) {
     const auto script = [&](std::size_t host) {
-        return fmt::format(R"sh(cd {root} 2>/dev/null || exit 0
-job=jobs/{tag} trees=
-for tree in {trees}; do
-  ls -l jobs/*/*/tree jobs/*/*/.data 2>/dev/null | grep -vF "$job/" | grep -qF "trees/$tree" || trees="$trees trees/$tree"
-done
-du -skc $job $trees 2>/dev/null | tail -n 1
-{dry} || {{ rm -rf $job $trees && find files -type f -links 1 -exec rm -f {{}} +; }})sh",
-                           fmt::arg("root", quote_sh(layout.hosts[host].root())), fmt::arg("tag", quote_sh(layout.tag)),
-                           fmt::arg("trees", layout.tree_hash + ' ' + layout.data_hash), fmt::arg("dry", is_dry));
+        return fill_in(sh::remove_job, {{"root", quote_sh(layout.hosts[host].root())},
+                                        {"tag", quote_sh(layout.tag)},
+                                        {"trees", layout.tree_hash + ' ' + layout.data_hash},
+                                        {"dry", is_dry}});
     };
     if (!is_job_id(layout.tag) || !is_job_id(layout.tree_hash) || !is_job_id(layout.tree_hash + layout.data_hash))
         throw FormatError{"the record names no folder on the hosts"};

@@ -144,8 +144,11 @@ public:
         std::vector<bool> has_answered(hosts_.size());
         gather(connections_, std::chrono::seconds{1}, {nullptr}, [&](std::size_t i, const Answer& answer) {
             has_answered[i] = answer.has_arrived;
-            answer.has_arrived ? take(hosts_[i], answer.text)
-                               : void(hosts_[i].next_try = Clock{}.now() + std::chrono::seconds{1});
+            if (answer.has_arrived) {
+                take(hosts_[i], answer.text);
+            } else {
+                void(hosts_[i].next_try = Clock{}.now() + std::chrono::seconds{1});
+            }
             return true;
         });
         const Clock::Instant now = Clock{}.now();

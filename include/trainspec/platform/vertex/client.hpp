@@ -304,7 +304,7 @@ public:
                            record.details.contains("tuning"));
     }
 
-    void look(std::span<Record> records, const Monitor& monitor) override {
+    void poll(std::span<Record> records, const Monitor& monitor) override {
         const Service jobs = service(records[0], monitor);
         Time start = Time::max();
         for (const Record& record : records) {
@@ -324,9 +324,13 @@ public:
                     return id.empty() ? Service::tag_of(job) == tag : Service::id_of(job) == id;
                 });
             try {
-                own != listed.end() ? update(record, *own)
-                : !id.empty()       ? update(record, jobs.get(id))
-                                    : mark_unsent(record);
+                if (own != listed.end()) {
+                    update(record, *own);
+                } else if (!id.empty()) {
+                    update(record, jobs.get(id));
+                } else {
+                    mark_unsent(record);
+                }
             } catch (const GoogleError& error) {
                 if (error.http_status() != 404 || records.size() == 1) throw;
                 record.hide(error.what());  // One deleted job must not hide the others.
@@ -397,7 +401,7 @@ private:
 
     /// With Vertex AI's id, if it has the job.
     [[nodiscard]] Record named(Record record, const Monitor& monitor) {
-        if (detail_of(record, "job_id").empty()) look({&record, 1}, monitor);
+        if (detail_of(record, "job_id").empty()) poll({&record, 1}, monitor);
         return record;
     }
 
@@ -405,7 +409,7 @@ private:
         const bool is_old = created_at(record) + std::chrono::hours{1} < std::chrono::system_clock::now();
         record.status = is_old ? Status{State::failed, "it never reached Vertex AI"}
                                : Status{State::queued, "it has not reached Vertex AI"};
-        record.sight = Sight::unsent;
+        record.poll_result = PollResult::unsent;
     }
 
     static void update(Record& record, const Json& job) {

@@ -12,6 +12,7 @@
 
 #include <fmt/format.h>
 
+#include <trainspec/detail/fill_in.hpp>
 #include <trainspec/detail/json.hpp>
 #include <trainspec/detail/text.hpp>
 #include <trainspec/engine/replica_scripts.hpp>
@@ -23,6 +24,12 @@
 // What trainspec adds to a request, so that a replica is told on Vertex AI what it is told elsewhere.
 
 namespace trainspec::detail::vertex {
+
+namespace sh {
+inline constexpr const char* add_to_pending =
+#include <trainspec/platform/vertex/add_to_pending.sh>
+    ;
+}  // namespace sh
 
 /// Vertex AI expands `$(X)` in a variable's value. Doubling the dollars before a bracket keeps the text as it is.
 inline std::string quote_value(std::string_view value) {
@@ -88,7 +95,7 @@ inline LateVariables missing_variables(const Checked& shape, const Settings& set
     LateVariables all{{"PYTHONUNBUFFERED", "1"}};
     // The hosts of a TPU slice share one container's description, and Vertex AI tells them apart.
     if (settings.processes() != 1 || shape.hardware(role).hosts > 1) return all;
-    ReplicaPlace place{role, "0", LateText::variable("CLOUD_ML_JOB_ID")};
+    ReplicaIdentity place{role, "0", LateText::variable("CLOUD_ML_JOB_ID")};
     if (shape.replicas(role) != 1) place.node_rank = LateText::variable("RANK");
     append(all, single_replica_leader(shape));
     append(all, ReplicaStart{shape, settings, place}.process_variables("0"));
@@ -237,14 +244,8 @@ private:
     }
 
     static std::string add_to_pending(Role role) {
-        return fmt::format(R"sh(trainspec_index=0 trainspec_hosts=${{CLUSTER_SPEC#*\"cluster\"*\"workerpool{pool}\"*\[}}
-[ "$trainspec_hosts" = "$CLUSTER_SPEC" ] || for trainspec_host in $(echo "${{trainspec_hosts%%]*}}" | tr '",' '  '); do
-  trainspec_pending="$trainspec_pending {role}-$trainspec_index=${{trainspec_host%:*}}:{port}"
-  trainspec_index=$((trainspec_index + 1))
-done
-)sh",
-                           fmt::arg("pool", static_cast<int>(role)), fmt::arg("role", to_string(role)),
-                           fmt::arg("port", port_of(role)));
+        return fill_in(sh::add_to_pending,
+                       {{"pool", static_cast<int>(role)}, {"role", to_string(role)}, {"port", port_of(role)}});
     }
 
     [[nodiscard]] std::string chiefs_ending() const {

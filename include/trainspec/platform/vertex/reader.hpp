@@ -93,7 +93,7 @@ private:
 
     void read_pool(const std::string& pool, Role role) {
         const int replicas = options_.count(pool + "/replicaCount", 1);
-        const bool is_skipped = (file().at(pool).empty() && !file().is_doubtful(pool)) || replicas == 0;
+        const bool is_skipped = (file().at(pool).empty() && !file().is_invalid(pool)) || replicas == 0;
         if (is_skipped && role != Role::chief) return;
         if (role == Role::parameter_server &&
             file().text(pool + "/containerSpec/imageUri").find("reductionserver") != std::string::npos) {
@@ -109,22 +109,22 @@ private:
         read_program(pool, role == Role::chief, catalog::is_gpu(config.accelerator_), is_skipped);
     }
 
-    /// Where a value is doubtful, something valid stands in for it, so that no error follows from it.
+    /// Where a value is invalid, something valid stands in for it, so that no error follows from it.
     MachineConfig read_machine(const std::string& pool) {
         const std::string spec = pool + "/machineSpec";
         const std::string name = file().text(spec + "/machineType");
-        const bool has_stray = file().doubtful.contains(spec + "/?") || file().doubtful.contains(pool + "/?") ||
-                               file().doubtful.contains(pool);
-        const bool is_unsure = has_stray || file().is_doubtful(spec + "/acceleratorType") ||
-                               file().is_doubtful(spec + "/acceleratorCount");
+        const bool has_stray = file().invalid.contains(spec + "/?") || file().invalid.contains(pool + "/?") ||
+                               file().invalid.contains(pool);
+        const bool is_unsure =
+            has_stray || file().is_invalid(spec + "/acceleratorType") || file().is_invalid(spec + "/acceleratorCount");
         const Accelerator kind = options_.accelerator(spec + "/acceleratorType");
         const int count = options_.count(spec + "/acceleratorCount", 0);
-        if (name.empty() && !has_stray && !file().is_doubtful(spec)) return {};
+        if (name.empty() && !has_stray && !file().is_invalid(spec)) return {};
         const MachineConfig config = name.empty() ? machine({.cpu_cores = 4}) : machine(name);
         if (find_row(offerings::vertex.tpu_hosts, Name{name}).name.size != 0 &&
             (is_unsure || file().has(spec + "/tpuTopology")))
             return read_slice(spec, name);
-        if (is_unsure && (kind == Accelerator::none || count == 0 || file().is_doubtful(spec + "/acceleratorCount")))
+        if (is_unsure && (kind == Accelerator::none || count == 0 || file().is_invalid(spec + "/acceleratorCount")))
             return config;
 
         const MachineType& type = find_machine(sites::vertex, Name{name});
@@ -156,11 +156,10 @@ private:
 
     void read_program(const std::string& pool, bool is_first, bool has_gpus, bool is_skipped) {
         const bool is_package = file().has(pool + "/pythonPackageSpec");
-        const bool is_elsewhere = file().doubtful.contains("/misplaced/pythonpackagespec") ||
-                                  file().doubtful.contains("/misplaced/containerspec");
+        const bool is_elsewhere = file().invalid.contains("/misplaced/pythonpackagespec") ||
+                                  file().invalid.contains("/misplaced/containerspec");
         if (is_package == file().has(pool + "/containerSpec") && !is_skipped &&
-            (is_package ||
-             !(is_elsewhere || file().doubtful.contains(pool + "/?") || file().doubtful.contains(pool)))) {
+            (is_package || !(is_elsewhere || file().invalid.contains(pool + "/?") || file().invalid.contains(pool)))) {
             job_.found.error("field-missing", file().location(pool),
                              "a pool has a containerSpec or a pythonPackageSpec, and this one has {}",
                              is_package ? "both" : "neither");
@@ -184,7 +183,11 @@ private:
         if (!is_first) return;
 
         options_.add_image(own.image);
-        is_package ? options_.python_module(program) : options_.add(command(own.command));
+        if (is_package) {
+            options_.python_module(program);
+        } else {
+            options_.add(command(own.command));
+        }
         options_.add(args(own.args));
         for (const auto& [name, value] : own.env) options_.add(env(runtime(name), value));
         for (const auto& mount : mounts) options_.add(mount);
@@ -201,7 +204,7 @@ private:
             if (!names.insert(name).second) {
                 job_.found.error("name-repeated", file().location(item + "/name"),
                                  "the variable {} is given twice; keep one", shown(name));
-            } else if (!file().doubtful.contains(item + "/?")) {
+            } else if (!file().invalid.contains(item + "/?")) {
                 options_.apply(item + "/value", [&one](Problems& found) { variables_suit_vertex(one, found); });
                 variables.push_back(one.env[0]);
             }
@@ -212,7 +215,7 @@ private:
     std::vector<Option<option::nfs>> read_mounts(const std::string& list) {
         std::vector<Option<option::nfs>> mounts;
         for (const std::string& item : file().items(list)) {
-            if (file().is_doubtful(item)) continue;
+            if (file().is_invalid(item)) continue;
             options_.passes(item, [&] {
                 mounts.push_back(nfs(runtime(file().text(item + "/server")), runtime(file().text(item + "/path")),
                                      runtime(file().text(item + "/mountPoint"))));
@@ -236,7 +239,7 @@ private:
             job_.draft.cluster =
                 job_.draft.cluster.capacity(strategy == "SPOT" ? Capacity::spot : Capacity::flex_start);
         options_.duration(option::timeout, timing + "/timeout");
-        if (!file().is_doubtful(timing + "/strategy")) options_.duration(option::max_wait, timing + "/maxWaitDuration");
+        if (!file().is_invalid(timing + "/strategy")) options_.duration(option::max_wait, timing + "/maxWaitDuration");
         if (file().at(timing + "/restartJobOnWorkerRestart") == true) options_.add(restart(Restart::whole_job));
         if (file().at(timing + "/disableRetries") == true) options_.add(restart(Restart::never));
     }
@@ -296,8 +299,7 @@ inline void list_unmodelled(const JobDocument& job, Diagnostics& found) {
         std::string pointer = text_at(step, "/path");
         if (pointer.starts_with("/jobSpec/")) pointer.replace(0, std::string_view{"/jobSpec"}.size(), spec);
         if (pointer.ends_with("/-")) pointer.erase(pointer.size() - 2);
-        if (step.at("op") == "remove" || !job.document.has(pointer) || job.document.doubtful.contains(pointer))
-            continue;
+        if (step.at("op") == "remove" || !job.document.has(pointer) || job.document.invalid.contains(pointer)) continue;
         const std::size_t name = pointer.rfind('/', pointer.find_last_not_of("/0123456789")) + 1;
         found.warning("not-carried", job.document.location(pointer),
                       "{} does not carry over: only Vertex AI is given it",

@@ -95,9 +95,9 @@ inline void attachments_can_travel(const Settings& settings, Problems& found) {
 
 inline void secrets_are_in_reach(const Settings& settings, Problems& found) {
     for (const auto& [name, reference] : settings.secrets) {
-        if (!place_of_secret(reference).scheme->is_injected) continue;
+        if (!parse_secret_reference(reference).scheme->is_injected) continue;
         found.error("secret-place", "the secret {} is in {}, out of Vertex AI's reach; keep it in Secret Manager", name,
-                    place_of_secret(reference).scheme->title);
+                    parse_secret_reference(reference).scheme->title);
     }
 }
 
@@ -201,7 +201,8 @@ inline void image_is_in_reach(const Settings& settings, Problems& found) {
 
 inline void secrets_have_an_account(const Settings& settings, Problems& found) {
     for (const auto& [name, reference] : settings.secrets) {
-        if (!settings[option::service_account].empty() || !place_of_secret(reference).is_in(google::secret_scheme))
+        if (!settings[option::service_account].empty() ||
+            !parse_secret_reference(reference).is_in(google::secret_scheme))
             continue;
         found.warning("vertex-secret",
                       "Vertex AI's own account probably cannot read the secret {}; add a service_account that may",

@@ -34,7 +34,11 @@ public:
         const int nodes = 1 + plan_.count(Role::worker);
         shard(asked_);
         more_nodes(nodes + 1, 4 * nodes);
-        pool_.at.tpu ? larger_slice() : larger_machine();
+        if (pool_.at.tpu) {
+            larger_slice();
+        } else {
+            larger_machine();
+        }
         more_nodes(4 * nodes + 1, most_replicas);
         if (!plan_.accelerated || asked_.model_.offload) return;
         Cluster offloaded = asked_;

@@ -252,14 +252,14 @@ namespace trainspec::detail {
 inline constexpr SecretScheme secret_in_variable{"env", "a variable"};
 inline constexpr SecretScheme secret_in_file{"file", "a file"};
 
-struct SecretPlace {
+struct SecretReference {
     const SecretScheme* scheme = &no_row<SecretScheme>;  ///< It has no name if the reference is invalid.
     std::string_view name = {};                          ///< The reference without its prefix.
 
     [[nodiscard]] constexpr bool is_in(const SecretScheme& other) const { return scheme->name == other.name; }
 };
 
-constexpr SecretPlace place_of_secret(std::string_view reference) {
+constexpr SecretReference parse_secret_reference(std::string_view reference) {
     const std::string_view name = reference.substr(reference.find(':') + 1);
     if (reference.starts_with("env:") && !name.empty() && rules::is_word(name, "_")) return {&secret_in_variable, name};
     if (reference.starts_with("file:") && !name.empty() && !rules::has_control(name)) return {&secret_in_file, name};
@@ -273,7 +273,7 @@ namespace rules {
 
 // The text is left out of the complaint: it may be the secret itself.
 constexpr void secret_reference(std::string_view text) {
-    if (place_of_secret(text).scheme->name.empty()) {
+    if (parse_secret_reference(text).scheme->name.empty()) {
         refuse("[secret] a secret is given by reference; write env:NAME, file:PATH or its full name in a secret store");
     }
 }

@@ -112,8 +112,9 @@ inline std::vector<std::string> program_in_image(const Settings& settings) {
 
 /// Whether the container starts with `trainspec spawn`, which fetches the secrets that the platform does not know.
 inline bool needs_trainspec(const Settings& settings) {
-    return std::any_of(settings.secrets.begin(), settings.secrets.end(),
-                       [](const NamedText& secret) { return !place_of_secret(secret.value).scheme->is_injected; });
+    return std::any_of(settings.secrets.begin(), settings.secrets.end(), [](const NamedText& secret) {
+        return !parse_secret_reference(secret.value).scheme->is_injected;
+    });
 }
 
 /// An image for `nproc` has the command too, for those who start its processes with `trainspec spawn` themselves.
@@ -127,7 +128,7 @@ inline std::vector<std::string> container_command(const Settings& settings,
     if (needs_trainspec(settings)) {
         words = {"trainspec", "spawn"};
         for (const auto& [name, reference] : settings.secrets) {
-            if (place_of_secret(reference).scheme->is_injected) continue;
+            if (parse_secret_reference(reference).scheme->is_injected) continue;
             words.insert(words.end(), {"--secret", std::string{name}.append("=").append(reference)});
         }
         words.emplace_back("--");

@@ -132,7 +132,7 @@ inline void container_can_start(const Job& job, const Settings& settings, std::s
     }
     for (const std::string& path : settings.attach) path_is_in_the_context(path, found);
     for (const auto& [name, reference] : settings.secrets) {
-        const SecretPlace place = place_of_secret(reference);
+        const SecretReference place = parse_secret_reference(reference);
         if (!place.is_in(secret_in_variable) && (!place.is_in(secret_in_file) || place.name.starts_with('/'))) continue;
         found.error("secret-place",
                     "the secret {} is only on this machine, and must not travel to {}; keep it in a secret store there",

@@ -33,7 +33,7 @@ public:
         return [body = request(pending.job, pending.settings)](const Record& record) { serve(record.id, body); };
     }
 
-    void look(std::span<Record> records, const Monitor& /*monitor*/) override {
+    void poll(std::span<Record> records, const Monitor& /*monitor*/) override {
         for (Record& record : records) {
             const int status = answer_for(record).at("status");
             record.status =

@@ -1,0 +1,35 @@
+R"sh(
+are_done() { local all=("$marks/done-$1-"*); (($2 == 0)) || { [[ -e ${all[0]} ]] && ((${#all[@]} == $2)); }; }
+has_succeeded() { are_done chief @chief@ && are_done worker @workers@; }
+# Notes how far each log has come, and keeps hypertune's reports, of which its own file has only the last 100.
+take_notes() {
+    cd "$folder" && : >"$marks/noting" || return
+    find logs -type f -newer "$marks/noted" -printf '%T@ %s %f\n' >>logs.times
+    if [[ hypertune.jsonl -nt $marks/noted ]] && cp hypertune.jsonl "$marks/reports"; then
+        touch "$marks/kept"; grep '}$' "$marks/reports" | grep -vxFf "$marks/kept" >>hypertune.kept
+        mv "$marks/reports" "$marks/kept"
+    fi
+    mv "$marks/noting" "$marks/noted"
+}
+
+# After the chief, the workers and the evaluator get @wait@ seconds. Parameter servers never end by themselves.
+end_after_chief() {
+    : >"$marks/noted"
+    until are_done chief @chief@; do sleep 1; (take_notes); done
+    local limit=$((SECONDS + @wait@))
+    sleep @linger@ &
+    until { has_succeeded && are_done evaluator @evaluators@; } || ((SECONDS > limit)); do sleep 1; : >"$marks/waiting"; done
+    wait; : >"$marks/stopping"; scancel --signal=TERM "$SLURM_JOB_ID"
+    sleep "$grace"; kill "$step"
+}
+run_attempt() {
+    rm -f "$marks"/{done-*,running-*,failure,waiting,preempted,interrupted}
+    TRAINSPEC_RESTART_COUNT=$(count restarts); export TRAINSPEC_RESTART_COUNT
+    @srun@ &
+    step=$!
+    end_after_chief >/dev/null 2>&1 &
+    local watcher=$!
+    while wait "$step"; status=$?; kill -0 "$step" 2>/dev/null; do :; done
+    kill "$watcher" 2>/dev/null || true
+}
+)sh"
