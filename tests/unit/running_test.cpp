@@ -8,6 +8,7 @@
 #include <trainspec/json.hpp>
 #include <trainspec/kubernetes.hpp>
 #include <trainspec/platform/kubernetes/inquiry.hpp>
+#include <trainspec/platform/slurm/commands.hpp>
 #include <trainspec/run.hpp>
 
 #include "scratch.hpp"

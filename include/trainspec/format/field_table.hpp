@@ -87,10 +87,8 @@ private:
                                                         : "";
         const std::size_t before = found_.size();
         if (value.is_object() && (rule.type == Type::object || rule.type == Type::map)) {
-            {
-                if (rule.type == Type::object) return visit_object(value, pointer, rule);
-                return visit_items(value, pointer, rule);
-            }
+            if (rule.type == Type::object) return visit_object(value, pointer, rule);
+            return visit_items(value, pointer, rule);
         }
         if (value.is_array() && rule.type == Type::list) return visit_items(value, pointer, rule);
         if (rule.type == Type::text && is_scalar) {
