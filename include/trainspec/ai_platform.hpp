@@ -12,7 +12,7 @@
 namespace trainspec {
 namespace detail {
 TRAINSPEC_FUNC std::string render_ai_platform(const Job& job);
-}
+}  // namespace detail
 
 namespace render {
 

@@ -10,7 +10,7 @@
 namespace trainspec {
 namespace detail {
 TRAINSPEC_FUNC std::string render_azure_ml(const Job& job);
-}
+}  // namespace detail
 
 namespace render {
 

@@ -12,7 +12,7 @@
 namespace trainspec {
 namespace detail {
 TRAINSPEC_FUNC std::string render_kubernetes(const Job& job);
-}
+}  // namespace detail
 
 namespace render {
 

@@ -13,7 +13,7 @@
 namespace trainspec {
 namespace detail {
 TRAINSPEC_FUNC int run_main(int argc, const char* const* argv, const Profile* profiles, std::size_t count);
-}
+}  // namespace detail
 
 /// The `trainspec` command: the job comes from a file or from flags. Returns the exit status, and never exits.
 [[nodiscard]] inline int main(int argc, const char* const* argv) { return detail::run_main(argc, argv, nullptr, 0); }

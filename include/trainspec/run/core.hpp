@@ -24,7 +24,7 @@
 namespace trainspec {
 namespace detail {
 struct OpenJob;
-}
+}  // namespace detail
 
 /// A job that was submitted. Dropping the handle leaves the job running.
 class JobHandle {
