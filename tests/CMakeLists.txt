@@ -30,6 +30,11 @@ target_link_libraries(counting PRIVATE trainspec::trainer)
 add_executable(reporting programs/reporting.cpp)
 target_link_libraries(reporting PRIVATE trainspec::trainer)
 
+# It runs 100,000 histories, so it is optimised after all.
+add_executable(simulation programs/simulation.cpp)
+target_link_libraries(simulation PRIVATE trainspec::task)
+target_compile_options(simulation PRIVATE -O1)
+
 add_executable(reference ${PROJECT_SOURCE_DIR}/tools/reference.cpp)
 target_link_libraries(reference PRIVATE trainspec::task)
 

@@ -96,7 +96,13 @@ private:
 /// A call to one of Google's services failed. `what()` has Google's message.
 class GoogleError : public ServiceError {
 public:
-    using ServiceError::ServiceError;
+    GoogleError(const std::string& what, int http_status, bool is_retryable, std::string reason = {})
+        : ServiceError{what, http_status, is_retryable}, given_reason_{std::move(reason)} {}
+
+    [[nodiscard]] const std::string& reason_() const { return given_reason_; }
+
+private:
+    std::string given_reason_;
 };
 
 /// A call to AWS, or to another store that speaks S3's protocol, failed.

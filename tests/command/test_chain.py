@@ -44,7 +44,7 @@ def queue():
 def test_slurm_itself_holds_the_later_steps(ts):
     chain(ts, "slurm", "slurm", "slurm")
     assert [row.split(":")[0] for row in queue()] == ["prepare (null)", "train afterok", "evaluate afterok"]
-    assert "job-mover" not in ts.processes().values()
+    assert "job-controller" not in ts.processes().values()
     ts.write({"go": ""})
     assert result_of(ts) == ("prepare train evaluate\n", "prepare\ntrain\nevaluate\n")
 
@@ -71,7 +71,7 @@ def test_from_local_to_slurm_no_step_runs_twice_whenever_its_launcher_is_killed(
         time.sleep(dice.uniform(0.01, 0.15))
         waiter.kill()
         waiter.communicate()
-        for process in [process for process, name in ts.processes().items() if name == "job-mover"]:
+        for process in [process for process, name in ts.processes().items() if name == "job-controller"]:
             try:
                 os.kill(process, signal.SIGKILL)
                 kills += 1

@@ -152,7 +152,7 @@ def test_on_end_runs_once_with_the_outcome_even_if_its_process_was_killed(ts):
     script = "until [ -e go ]; do sleep 0.05; done; exit 3"
     job = ts("run", "--detach", "--name", "a $(id)", "--on-end", notice, "--", "sh", "-c", script).out.strip()
     os.kill(
-        eventually(lambda: [pid for pid, name in ts.processes().items() if name == "job-notice"])[0], signal.SIGKILL
+        eventually(lambda: [pid for pid, name in ts.processes().items() if name == "job-controller"])[0], signal.SIGKILL
     )
     ts.write({"go": ""})
     eventually(lambda: not ts.processes())

@@ -54,8 +54,8 @@ def stored(ts, job):
     return json.loads((ts.state / "jobs" / job / "record.json").read_text())
 
 
-def movers(ts):
-    return [number for number, name in ts.processes().items() if name == "job-mover"]
+def controllers(ts):
+    return [number for number, name in ts.processes().items() if name == "job-controller"]
 
 
 def test_a_region_without_quota_is_passed_over_outside_the_bed(ts, google):
@@ -137,7 +137,7 @@ def test_with_room_it_stays_on_slurm_and_keeps_no_process_here(ts, hosts):
         "-c",
         "echo $CLOUD_ML_JOB_ID $SLURMD_NODENAME; exec sleep 600",
     ).out.strip()
-    eventually(lambda: stored(ts, job)["state"] == "running" and not movers(ts))
+    eventually(lambda: stored(ts, job)["state"] == "running" and not controllers(ts))
     eventually(lambda: ts("logs", job).out == f"[chief-0] {job} n1\n")
     assert ts("cancel", job).out == f"{job} cancelled\n" and not queue() and not (hosts[0].home / ".trainspec").exists()
 
@@ -150,10 +150,10 @@ def test_a_detached_job_moves_by_itself_with_the_code_of_its_submit(ts, hosts, f
     assert ts("logs", "--follow", job).out == "[chief-0] first\n"
 
 
-def test_wait_takes_up_a_job_whose_mover_was_killed_and_cancel_ends_one(ts, full_slurm):
+def test_wait_picks_up_a_job_whose_controller_was_killed_and_cancel_ends_one(ts, full_slurm):
     first, second = (ts("run", *PLACES[:-1], "5s", "--detach", "--", "echo", "ran").out.strip() for _ in range(2))
-    for mover in movers(ts):
-        os.kill(mover, signal.SIGKILL)
+    for controller in controllers(ts):
+        os.kill(controller, signal.SIGKILL)
     assert len(queue()) == 3
     assert ts("cancel", second).out == f"{second} cancelled\n" and ts("wait", first).out == f"{first} succeeded\n"
     assert queue() == ["other"] and ts("logs", second).out == ""
@@ -175,7 +175,7 @@ def test_real_kills_at_seeded_moments_run_the_job_once(ts, full_slurm, meeting_p
     job = ts("run", *PLACES, "--detach", "--", "sh", "-c", f"echo ran >>{meeting_place}/runs").out.strip()
     for _ in range(6):
         time.sleep(dice.uniform(0, 0.9))
-        subprocess.run(["kill", "-9", *map(str, movers(ts))], capture_output=True)
+        subprocess.run(["kill", "-9", *map(str, controllers(ts))], capture_output=True)
         ts("status", job)
     ts("wait", job)
     assert (meeting_place / "runs").read_text() == "ran\n" and queue() == ["other"]

@@ -20,9 +20,9 @@ inline void site_file(const nlohmann::json& json) {
 inline void record(const nlohmann::json& json) {
     namespace detail = trainspec::detail;
     const detail::Record read = detail::read_record(json);
-    const std::vector<detail::Place> places = detail::read_places(detail::JsonReader{read.job, "job"});
-    for (const detail::Attempt& attempt : detail::Route::stored_in(read).attempts)
-        expect(attempt.place < places.size(), "an attempt is at one of the job's places");
+    const std::vector<detail::Candidate> candidates = detail::candidates_in(read);
+    for (const detail::Attempt& attempt : detail::route_of(read).attempts)
+        expect(attempt.candidate < candidates.size(), "an attempt is at one of the job's candidates");
 }
 
 inline void stored(std::string_view text) {

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include <trainspec/engine/first_of.hpp>
+#include <trainspec/engine/submit.hpp>
 #include <trainspec/run.hpp>
 
 #include "scratch.hpp"
@@ -150,7 +150,7 @@ struct DriverBench {
 
     [[nodiscard]] ts::detail::Record submit(const std::string& resent = {}) const {
         const ts::Job job = ts::job(ts::checked<ts::Cluster{}.chief(ts::presets::cpu)>, ts::image("trainer"));
-        return driver.submit(job, {.monitor = monitor, .id = resent, .resends = !resent.empty()}).record;
+        return submit_to(driver, job, {.monitor = monitor, .id = resent, .resends = !resent.empty()}).record;
     }
 };
 

@@ -139,10 +139,10 @@ inline Monitor monitor_for(const Console& console, const SignalQueue& signals) {
 /// It has a thread of its own, since the main one may be stuck writing logs to a pager.
 class CancelOnSignal {
 public:
-    CancelOnSignal(const SignalQueue& signals, const Driver& driver, const Record& record, const Console& console)
-        : thread_{[&signals, &driver, &record, &console, done = done_.reader.get()] {
+    CancelOnSignal(const SignalQueue& signals, const Follower& follower, const Record& record, const Console& console)
+        : thread_{[&signals, &follower, &record, &console, done = done_.reader.get()] {
               try {
-                  watch(signals, done, driver, record, console);
+                  watch(signals, done, follower, record, console);
               } catch (const Interrupted&) {
                   return;  // The job has ended, or following it has failed and says why.
               } catch (const std::exception& error) {
@@ -160,7 +160,7 @@ public:
     }
 
 private:
-    static void watch(const SignalQueue& signals, int done, const Driver& driver, const Record& record,
+    static void watch(const SignalQueue& signals, int done, const Follower& follower, const Record& record,
                       const Console& console) {
         bool cancelled = false;
         for (pollfd watched[] = {{signals.descriptor(), POLLIN, 0}, {done, POLLIN, 0}}; watched[1].revents == 0;) {
@@ -170,8 +170,8 @@ private:
             console.out.stop_waiting();
             console.err.stop_waiting();
             if (!cancelled && console.err.is_ready()) console.note("cancelling " + record.id);
-            driver.cancel(record, {console.progress(), [done] { return is_readable(done); }}, endless_retries,
-                          cancelled);
+            follower.cancel(record, {console.progress(), [done] { return is_readable(done); }}, endless_retries,
+                            cancelled);
             cancelled = true;
         }
     }

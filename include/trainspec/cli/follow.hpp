@@ -54,7 +54,7 @@ inline std::string status_details(const StoredJob& job, const Monitor& monitor) 
         both.set_time = [&sinks](Time time) {
             for (const LogSink& sink : sinks) sink.set_time(time);
         };
-        job.driver.read_logs(record, feed.log_sink(both), monitor);
+        job.follower.read_logs(record, feed.log_sink(both), monitor);
     }
     for (const auto& [name, curve] : curves)
         add(printable(name), fmt::format("{:.6g} at step {}", curve.last, curve.step));
@@ -71,8 +71,9 @@ inline Action define_status(CLI::App& flags, const Invocation& /*invocation*/) {
             return exit_success;
         }
         StoredJob job = open_job(*id, console);
-        job.record = job.driver.refresh(job.record, console.monitor());
+        job.record = job.follower.refresh(job.record, console.monitor());
         print_status(job.record, console);
+        PickUpAdvice{}.tell(stalled_jobs(job, job.record), console.monitor());
         if (console.json) return exit_success;
         console.out.write(attempt_lines(job.record, console.out));
         try {
@@ -86,16 +87,26 @@ inline Action define_status(CLI::App& flags, const Invocation& /*invocation*/) {
 
 inline constexpr Verb status_verb{"status", "Print a job's state", false, define_status};
 
+inline Caretaker caretaker_of(const std::vector<std::optional<StoredJob>>& named, const Monitor& monitor) {
+    std::vector<StoredJob> jobs;
+    for (const std::optional<StoredJob>& job : named) {
+        if (job) jobs.push_back(*job);
+    }
+    return {std::move(jobs), monitor, this_program()};
+}
+
 inline Action define_wait(CLI::App& flags, const Invocation& /*invocation*/) {
     return [ids = add_job_ids(flags, "Jobs or sweeps, by their ids or names")](const Invocation& invocation) {
         const Monitor monitor = invocation.console.monitor();
         const std::vector<std::optional<StoredJob>> jobs = open_jobs(*ids, invocation.console);
+        Caretaker caretaker = caretaker_of(jobs, monitor);
         Outcomes outcomes{invocation.console, jobs.size()};
         for (std::size_t i = 0; i != jobs.size(); ++i) {
             const std::optional<StoredJob>& job = jobs[i];
             if (job) {
-                outcomes.add(job->driver.follow(job->record, nullptr, monitor));
+                outcomes.add(caretaker.follow(*job));
             } else {
+                adopt_environment(tune::SweepStore{JobRecords{}}.load((*ids)[i]).context);
                 outcomes.add(tune::await_sweep((*ids)[i], {.monitor = monitor, .command = this_program()}));
             }
         }
@@ -130,10 +141,13 @@ private:
         LogSink sink = [&](std::string_view lines) { take(lines, console); };
         if (tail || shows_times_) sink.set_time = [this](Time time) { time_ = time; };
         if (follows_) {
-            static_cast<void>(
-                job.driver.follow(job.record, sink, monitor, [&](const Record& /*record*/) { release(console); }));
+            PickUpAdvice advice;
+            static_cast<void>(job.follower.follow(job.record, sink, monitor, [&](const Record& record) {
+                release(console);
+                advice.tell(stalled_jobs(job, record), monitor);
+            }));
         } else {
-            job.driver.read_logs(job.record, sink, monitor);
+            job.follower.read_logs(job.record, sink, monitor);
         }
         release(console);
         if (!has_matched_ && !others_.empty())
@@ -157,7 +171,7 @@ private:
             if (held_) {
                 held_->add(time_, replica, text);
             } else {
-                void(kept += fmt::format("[{}] {}\n", replica, text));
+                kept += fmt::format("[{}] {}\n", replica, text);
             }
         });
         print(kept, time_, console);
@@ -194,7 +208,7 @@ inline Action define_cancel(CLI::App& flags, const Invocation& /*invocation*/) {
         for (std::size_t i = 0; i != jobs.size(); ++i) {
             const std::optional<StoredJob>& job = jobs[i];
             try {
-                if (job && !job->driver.cancel(job->record, monitor))
+                if (job && !job->follower.cancel(job->record, monitor))
                     console.note(job->record.id + " had already finished");
             } catch (const std::runtime_error& error) {
                 if (jobs.size() == 1) throw;
@@ -202,12 +216,14 @@ inline Action define_cancel(CLI::App& flags, const Invocation& /*invocation*/) {
                 unasked.insert(i);
             }
         }
+        // Only a controller can conclude that an attempt never arrived. It sends nothing for a cancelled job.
+        Caretaker caretaker = caretaker_of(jobs, monitor);
         Outcomes outcomes{console, jobs.size()};
         for (std::size_t i = 0; i != jobs.size(); ++i) {
             const std::optional<StoredJob>& job = jobs[i];
             if (unasked.contains(i)) continue;
             if (job) {
-                outcomes.add(job->driver.follow(job->record, nullptr, monitor));
+                outcomes.add(caretaker.follow(*job));
             } else {
                 outcomes.add(tune::cancel_sweep((*ids)[i], monitor));
             }
@@ -270,6 +286,7 @@ private:
             if (follows_ || text.size() > 65'536) console.out.write(std::exchange(text, {}));
             summarise(metric);
         };
+        PickUpAdvice{}.tell(stalled_jobs(job, job.record), console.monitor());
         MetricFeed{job.records, take}.read(job, follows_, console.monitor());
         console.out.write(console.json ? text + "\n]\n" : is_csv_ || curves.empty() ? text : table_of(curves));
         if (curves.empty())

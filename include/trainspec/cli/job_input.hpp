@@ -189,9 +189,7 @@ private:
             if (has_credential && problem.rule() == exposed_secret_rule) continue;
             if (is_bare && (problem.rule() == "image-missing" || problem.rule() == "command-missing")) continue;
             // One set of flags serves all the places.
-            if (flags_.place.is_one_of_several && problem.rule() == "option-ignored" &&
-                problem.message().find("means nothing") != std::string_view::npos)
-                continue;
+            if (flags_.place.is_one_of_several && problem.is_another_platforms_) continue;
             // The reader has already said some of it, at a more exact place.
             if (!result.found.has_message(problem.message())) result.found.add(problem, locate(problem));
         }
@@ -282,16 +280,14 @@ inline void refuse_placeholder_image(const Job& job, const Backend& backend) {
 }
 
 struct JobToRun {
-    JobReport first;            ///< For its only place, or its first.
-    std::vector<Place> places;  ///< Empty unless it has several.
+    JobReport first;                    ///< For its only place, or its first.
+    std::vector<Candidate> candidates;  ///< Empty unless it has several.
 
-    [[nodiscard]] const Backend& backend() const {
-        return places.empty() ? *first.backend : backend_of(first_of_platform.name);
-    }
+    [[nodiscard]] const Backend& backend() const { return *first.backend; }
 
     void refuse_placeholder_images() const {
         refuse_placeholder_image(*first.job, *first.backend);
-        for (const Place& place : places) refuse_placeholder_image(place.job, backend_of(place.platform));
+        for (const Candidate& one : candidates) refuse_placeholder_image(one.job, backend_of(one.platform));
     }
 };
 
@@ -337,7 +333,7 @@ public:
             });
             const JobReport& report = only_job(file);
             if (!result.first.job) result.first = report;
-            if (place.is_one_of_several) result.places.push_back({place.name, place.platform, *report.job});
+            if (place.is_one_of_several) result.candidates.push_back({place.name, place.platform, *report.job});
         }
         flags.place = {};
         return result;

@@ -16,7 +16,6 @@
 #include <trainspec/detail/join.hpp>
 #include <trainspec/detail/json.hpp>
 #include <trainspec/engine/backend.hpp>
-#include <trainspec/engine/mover.hpp>
 #include <trainspec/engine/record.hpp>
 #include <trainspec/engine/stored_job.hpp>
 #include <trainspec/engine/sweep_state.hpp>
@@ -64,10 +63,10 @@ inline std::string describe(const Record& record, const Stream& stream) {
 
 /// A line for each attempt of a job that has several places. It is empty for any other job.
 inline std::string attempt_lines(const Record& record, const Stream& stream) {
-    if (shown_platform(record) != first_of_platform.name) return "";
+    if (shown_platform(record) != routed_platform) return "";
     std::string text;
     int number = 0;
-    for (const Attempt& one : Route::stored_in(record).attempts) {
+    for (const Attempt& one : route_of(record).attempts) {
         text += fmt::format("  {}. {}: {}\n", ++number, one.name,
                             one.left_because.empty() ? describe(one.status.state, stream) + details_of(one.status)
                                                      : "left because " + one.left_because);
@@ -235,29 +234,12 @@ inline std::chrono::seconds time_since(const std::string& start, const Record& r
                     std::chrono::seconds{});
 }
 
-/// The on-demand estimate for the time that the job has had its machines. Nothing where there are no prices.
-inline std::optional<double> cost_so_far(const Record& record) {
-    const std::vector<Place> places = read_places(JsonReader{record.job, "job"});
-    const Route route = places.empty() ? Route{} : Route::stored_in(record);
-    const Place place =
-        route.attempts.empty() ? Place{"", record.platform, job_in(record)} : places.at(route.attempts.back().place);
-    const Backend& backend = backend_of(place.platform);
-    const std::optional<Cost> rate = has_prices(backend) && backend.check(place.job, settings_of(place.job)).ok()
-                                         ? cost_on(backend, place.job)
-                                         : std::nullopt;
-    if (!rate || !rate->known()) return route.cost() == 0 ? std::nullopt : std::optional{route.cost()};
-    const std::string start =
-        record.details.value("started", record.status.state == State::queued ? "" : record.created);
-    return route.cost() + rate->usd_per_hour * static_cast<double>(time_since(start, record).count()) / 3600;
-}
-
-inline std::string place_of(const Record& record) { return record.details.value("place", shown_platform(record)); }
-
 /// "mnist, on slurm, attempt 1, 12m5s, about 1.20 USD"
 inline std::string facts_of(const Record& record) {
     const std::optional<double> cost = cost_so_far(record);
     return fmt::format("{}on {}, attempt {}, {}{}", record.name == record.id ? "" : printable(record.name) + ", ",
-                       place_of(record), record.status.attempt, format_duration(time_since(record.created, record)),
+                       shown_candidate(record), record.status.attempt,
+                       format_duration(time_since(record.created, record)),
                        cost ? fmt::format(", about {:.2f} USD", *cost) : "");
 }
 

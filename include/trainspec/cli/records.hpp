@@ -99,11 +99,9 @@ inline Action define_list(CLI::App& flags, const Invocation& /*invocation*/) {
     return [filter](const Invocation& invocation) {
         const Console& console = invocation.console;
         const std::vector<Record> records = filter->records(console);
-        const JobRecords stored;
         std::set<std::string> told;
         Json all = Json::array();
         for (const Record& record : records) {
-            EndNotice{stored, record.id}.resume_watcher();
             if (record.poll_result == PollResult::hidden && told.insert(record.why_hidden).second)
                 console.warning("a state with ? is the one that was last stored: " + record.why_hidden);
             if (console.json) all.push_back(summary(record));
@@ -172,7 +170,7 @@ inline Action define_fetch(CLI::App& flags, const Invocation& /*invocation*/) {
     return [id, folder](const Invocation& invocation) {
         const Console& console = invocation.console;
         StoredJob job = open_job(*id, console);
-        static_cast<void>(job.driver.try_poll({&job.record, 1}, console.monitor()));
+        static_cast<void>(job.follower.try_poll({&job.record, 1}, console.monitor()));
         if (!job.record.status.finished())
             console.warning(job.record.id + " has not ended, so its outputs may not be whole");
         const std::string target = folder->empty() ? job.record.id : *folder;

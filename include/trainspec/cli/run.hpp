@@ -37,9 +37,9 @@ public:
         options.detach = detach_;
         options.monitor = console.monitor();
         if (stand_ins) refuse_to_hold_a_rehearsal(job, options.monitor);
-        const Driver driver =
-            stand_ins ? local::rehearsal_driver(target, *stand_ins) : driver_for(target, job, options);
-        const bool is_remote = driver.backend().is_remote;
+        const Driver driver = stand_ins ? local::rehearsal_driver(target, *stand_ins) : Driver{target};
+        if (!stand_ins) arrange_waiting(driver, job, options);
+        const bool is_remote = driver.is_remote() || !options.candidates.empty();
 
         // Before the submit, so that Ctrl-C during a build cleans up, and one during the submit waits for the job. A
         // closed terminal must not cancel a remote job, and a second Ctrl-C must get the user out even if the network
@@ -48,19 +48,21 @@ public:
                                   is_remote};
         options.monitor = monitor_for(console, signals);
         options.command = this_program();
-        const Submission submission = submit(driver, job, options, console);
-        if (on_end_) EndNotice{JobRecords{}, submission.record.id}.set({"sh", "-c", *on_end_});
+        const Submission submission = submit_or_report(driver, job, options, console);
+        const StoredJob started{driver, submission.record};
+        if (on_end_) run_on_end(started, {"sh", "-c", *on_end_}, options.command);
         if (detach_) {
             console.out.write(console.json ? to_text(summary(submission.record)) : submission.record.id + '\n');
             return exit_success;
         }
-        const CancelOnSignal interrupts{signals, driver, submission.record, console};
+        const CancelOnSignal interrupts{signals, started.follower, submission.record, console};
         console.note(fmt::format("{} {} {} {}", submission.record.id,
-                                 options.places.size() == 1 ? "will start" : "started",
+                                 options.candidates.size() == 1 ? "will start" : "started",
                                  stand_ins ? "as a rehearsal for" : "on",
-                                 submission.record.details.value("place", std::string{target.platform.name})));
+                                 stand_ins ? std::string{target.platform.name} : shown_candidate(submission.record)));
         if (const std::string url = submission.record.details.value("console_url", ""); !url.empty()) console.note(url);
-        const Record record = driver.follow(submission.record, log_printer(console), console.monitor());
+        const Record record =
+            Caretaker{{started}, console.monitor(), options.command}.follow(started, log_printer(console));
         console.note(describe(record, console.err));
         if (console.json) console.out.write(to_text(summary(record), -1));
         return exit_status_of(record);
@@ -68,10 +70,10 @@ public:
 
 private:
     /// With `--json`, a failure is printed as a result too, so that a script can tell whether to try elsewhere.
-    static Submission submit(const Driver& driver, const Job& job, const SubmitOptions& options,
-                             const Console& console) {
+    static Submission submit_or_report(const Driver& driver, const Job& job, const SubmitOptions& options,
+                                       const Console& console) {
         try {
-            return driver.submit(job, options);
+            return submit(driver, job, options);
         } catch (const std::exception& error) {
             const auto* const told = dynamic_cast<const PlatformError*>(&error);
             if (!console.json) throw;
@@ -116,13 +118,13 @@ private:
         SubmitOptions options;
         if (grace_) options.grace = duration_flag("--grace", *grace_);
         const JobToRun given = input_.read_to_run(invocation, platform_);
-        if (is_rehearsal_ && !given.places.empty())
+        if (is_rehearsal_ && !given.candidates.empty())
             throw UsageError{"a rehearsal is for one place; choose it with --on"};
         const Backend& target = given.backend();
 
         const Job job = with_flags(*given.first.job);
-        for (const Place& place : given.places)
-            options.places.push_back({place.name, place.platform, with_flags(place.job)});
+        for (const Candidate& one : given.candidates)
+            options.candidates.push_back({one.name, one.platform, with_flags(one.job)});
         given.refuse_placeholder_images();
 
         return launch_.start(job, target, options, is_rehearsal_ ? std::optional{stand_ins()} : std::nullopt, console);
@@ -164,7 +166,7 @@ private:
     [[nodiscard]] int run(const std::string& id, const Invocation& invocation) {
         const Console& console = invocation.console;
         StoredJob earlier = open_job(id, console);
-        earlier.record = earlier.driver.refresh(earlier.record, console.monitor());
+        earlier.record = earlier.follower.refresh(earlier.record, console.monitor());
         if (earlier.record.details.contains("rehearses") && platform_.empty())
             throw UsageError{
                 "that job was a rehearsal; rehearse again with run, or name the platform to run it on with --on"};

@@ -186,15 +186,20 @@ private:
         const Console& console = invocation.console;
         const SignalQueue signals{{SIGINT}, true};
         SubmitOptions options{.monitor = monitor_for(console, signals), .command = this_program()};
-        if (resumed_) return drive(tune::Sweeper{*resumed_, options}, console);
+        if (resumed_) {
+            adopt_environment(tune::SweepStore{JobRecords{}}.load(*resumed_).context);
+            tune::Sweeper sweeper{*resumed_, options};
+            sweeper.waive_early_stop();
+            return drive(std::move(sweeper), console);
+        }
 
         input_.takes_search = true;
         const JobToRun given = input_.read_to_run(invocation, platform_);
         const JobReport& result = given.first;
         const Backend& backend = given.backend();
-        options.places = given.places;
+        options.candidates = given.candidates;
         const tune::Study study = search_.apply(given_study(invocation, result));
-        if (is_dry_) return preview(*result.job, study, backend, console);
+        if (is_dry_) return preview(given, *result.job, study, console);
         given.refuse_placeholder_images();
         return drive(tune::Sweeper::begin(*result.job, study, backend, options, is_fresh_), console);
     }
@@ -214,9 +219,10 @@ private:
         return tune::read_study(JsonReader{compiled});
     }
 
-    static int preview(const Job& job, const tune::Study& study, const Backend& backend, const Console& console) {
-        if (tune::uses_tuner(study, backend)) {
-            console.out.write(backend.render(backend.tuner->tuning_job(tune::for_a_tuner(job, study), study)));
+    static int preview(const JobToRun& given, const Job& job, const tune::Study& study, const Console& console) {
+        const Backend& backend = given.backend();
+        if (tune::uses_tuner(study, backend, given.candidates)) {
+            console.out.write(backend.render(tune::tuning_job(job, study, backend)));
             return exit_success;
         }
         for (const tune::Trial& trial : tune::plan_trials(study)) {

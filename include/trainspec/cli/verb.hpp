@@ -125,12 +125,17 @@ inline std::pair<std::string_view, std::string_view> split_pair(std::string_view
     return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
-/// The job that a word on the command line names. Looking at it also sees to its `--on-end` command.
-inline StoredJob open_job(const std::string& word, const Console& console, Namesakes namesakes = Namesakes::newest) {
-    StoredJob job{word, namesakes};
+/// The job that a word on the command line names.
+inline StoredJob open_job(const std::string& word, const Console& console, JobFinder& finder, Namesakes namesakes) {
+    const JobRecords records;
+    StoredJob job{records, records.load(finder.find(word, namesakes))};
     if (job.record.id != word) console.note(fmt::format("{} is {}", shown(word), job.record.id));
-    EndNotice{job.records, job.record.id}.resume_watcher();
     return job;
+}
+
+inline StoredJob open_job(const std::string& word, const Console& console) {
+    JobFinder finder;
+    return open_job(word, console, finder, Namesakes::newest);
 }
 
 /// A sweep that a platform's tuner runs is also a job of that id, and the word then names the job.
@@ -144,8 +149,9 @@ inline std::vector<std::optional<StoredJob>> open_jobs(const std::vector<std::st
                                                        Namesakes namesakes = Namesakes::newest) {
     std::vector<std::optional<StoredJob>> jobs;
     jobs.reserve(words.size());
+    JobFinder finder;
     for (const std::string& word : words)
-        jobs.push_back(names_a_sweep(word) ? std::nullopt : std::optional{open_job(word, console, namesakes)});
+        jobs.push_back(names_a_sweep(word) ? std::nullopt : std::optional{open_job(word, console, finder, namesakes)});
     return jobs;
 }
 

@@ -165,18 +165,19 @@ inline int watch_job(const StoredJob& job, const Console& console, Monitor monit
     Display display{console};
     const auto frame = [&] { return view.lines(Screen::size(), console.out); };
     if (display.has_screen()) {
-        monitor.progress = [&](std::string_view line) {
-            view.news =
-                line.ends_with(details_of(view.record.status)) && !view.record.status.message.empty() ? "" : line;
+        monitor.progress = nullptr;  // The frame has the job's status.
+        monitor.alerts = [&](std::string_view line) {
+            view.news = line;
             display.show(frame());
         };
     }
     MetricFeed feed{job.records, view.curves.sink()};
-    std::optional<StoredJob> run;
+    std::optional<JobRun> run;
+    Caretaker caretaker{{job}, monitor, this_program()};
     Clock::Instant next_frame;
     Clock::Instant next_measure;
     const auto measure = [&](const Record& record) {
-        const std::vector<StoredJob> runs = runs_of(job.records, record);
+        const std::vector<JobRun> runs = runs_of(job.records, record);
         // The same client must measure each time, since it compares with what it saw before.
         if (!runs.empty() && (!run || run->folder() != runs.back().folder())) run.emplace(runs.back());
         try {
@@ -188,6 +189,7 @@ inline int watch_job(const StoredJob& job, const Console& console, Monitor monit
         }
     };
     const auto after_poll = [&](const Record& record) {
+        caretaker.after_poll(job, record);
         const Clock::Instant now = monitor.clock.now();
         if (now < next_frame && !record.status.finished()) return;
         next_frame = now + std::chrono::milliseconds{display.has_screen() ? 250 : 1000};
@@ -205,7 +207,7 @@ inline int watch_job(const StoredJob& job, const Console& console, Monitor monit
         display.tell(record.id, describe(record, console.out));
     };
     const LogSink sink = feed.log_sink(display.has_screen() ? view.log.sink() : log_printer(console));
-    const Record outcome = job.driver.follow(job.record, sink, monitor, after_poll);
+    const Record outcome = job.follower.follow(job.record, sink, monitor, after_poll);
     display.finish(frame());
     return exit_status_of(outcome);
 }
@@ -264,7 +266,7 @@ inline int watch_all(const Console& console, const Monitor& monitor) {
             const std::string padding(9 - to_string(job.status.state).size(), ' ');
             lines.push_back(fmt::format("{:22} {}{}{} {}{}{}", job.id, describe(job.status.state, console.out),
                                         job.poll_result == PollResult::hidden ? '?' : ' ', padding,
-                                        shows_times ? facts_of(job) : "on " + place_of(job),
+                                        shows_times ? facts_of(job) : "on " + shown_candidate(job),
                                         job.status.message.empty() ? "" : ": ", printable(job.status.message)));
         }
         return std::all_of(jobs.begin(), jobs.end(), [](const Record& job) { return job.status.finished(); });

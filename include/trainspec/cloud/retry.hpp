@@ -49,7 +49,7 @@ public:
         if (!error.passing() || ++failures_ >= limit_.attempts || now - start_ > limit_.within) throw;
         // A single failure is common and passes in a moment.
         if ((failures_ >= 3 || now - start_ > std::chrono::seconds{10}) && !std::exchange(has_told_, true))
-            monitor_.tell(std::string{error.what()} + "; still trying");
+            monitor_.alert(std::string{error.what()} + "; still trying");
         std::random_device random;
         const auto pause =
             poll_interval() * (1 << std::min(failures_ - 1, 4)) * std::uniform_real_distribution{1.0, 1.5}(random);

@@ -5,6 +5,7 @@
 #include <trainspec/detail/linux.hpp>
 
 #include <fcntl.h>
+#include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -12,6 +13,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdint>
 #include <cstdlib>
 
 namespace trainspec::detail::linux_calls {
@@ -21,7 +23,6 @@ inline constexpr const char* processes = "/proc";
 inline constexpr const char* own_program = "/proc/self/exe";
 inline constexpr const char* own_descriptors = "/proc/self/fd";
 inline constexpr const char* own_mappings = "/proc/self/maps";
-inline constexpr const char* own_memory_use = "/proc/self/statm";
 
 /// From now on, orphans below this process become its children, and so stay among its descendants.
 inline void adopt_orphans() { ::prctl(PR_SET_CHILD_SUBREAPER, 1); }
@@ -34,6 +35,24 @@ inline void name_this_process(const char* name) { ::prctl(PR_SET_NAME, name); }
 
 /// Null if the variable is unset, or if this program has more rights than whoever started it.
 inline const char* trusted_variable(const char* name) { return ::secure_getenv(name); }
+
+/// Whether this program has more rights than whoever started it.
+inline bool has_raised_rights() { return ::getauxval(AT_SECURE) != 0; }
+
+/// An address at which the program's own file is mapped, and no shared library.
+inline std::uintptr_t address_in_the_program() { return ::getauxval(AT_PHDR); }
+
+// These are about a lock on the whole file that belongs to the open file, and so passes on to a child.
+inline bool lock_open_file(int file) {
+    struct flock whole {};
+    whole.l_type = F_WRLCK;
+    return ::fcntl(file, F_OFD_SETLK, &whole) == 0;
+}
+inline bool is_open_file_locked(int file) {
+    struct flock whole {};
+    whole.l_type = F_RDLCK;
+    return ::fcntl(file, F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
+}
 
 /// Seeks the program on this process's PATH, and returns only if it cannot be run.
 inline void execute(char* const* arguments, char* const* variables) { ::execvpe(arguments[0], arguments, variables); }

@@ -38,9 +38,15 @@ struct Monitor {
     Progress progress = to_standard_error;
     std::function<bool()> wants_to_stop = {};
     Clock clock = {};
+    Progress alerts = {};  ///< If it is set, it hears of trouble in place of `progress`.
 
     void tell(std::string_view line) const {
         if (progress) progress(line);
+    }
+
+    /// For what the user should hear even where routine progress is left out.
+    void alert(std::string_view line) const {
+        if (const Progress& listener = alerts ? alerts : progress) listener(line);
     }
 
     [[nodiscard]] bool is_interrupted() const { return wants_to_stop && wants_to_stop(); }
@@ -57,7 +63,7 @@ struct Monitor {
     }
 
     /// For the cleaning up that follows an interrupt.
-    [[nodiscard]] Monitor uninterruptible() const { return {progress, {}, clock}; }
+    [[nodiscard]] Monitor uninterruptible() const { return {progress, {}, clock, alerts}; }
 };
 
 inline std::string format_size(std::uint64_t bytes) {

@@ -10,6 +10,7 @@
 
 #include <trainspec/engine/client.hpp>
 #include <trainspec/engine/inquiry.hpp>
+#include <trainspec/engine/platform_rules.hpp>
 #include <trainspec/engine/rehearsal.hpp>
 #include <trainspec/format/job_document.hpp>
 #include <trainspec/spec/problems.hpp>
@@ -59,6 +60,9 @@ struct Backend {
     void (*inquire)(const Inquiry&) =
         nullptr;  ///< Asks what would stop a job. It throws if the platform is out of reach.
     Rehearsal (*rehearse)(const RehearsalRequest&) = nullptr;  ///< Null unless its jobs are containers.
+    /// The variables that choose its account or its cluster, as patterns between spaces. None may hold a credential.
+    const char* kept_variables = "";
+    const CostCap* cost_cap = nullptr;  ///< Null unless it has prices.
     bool shares_files = false;  ///< Its jobs see the files of this machine, and so their own folders among the records.
     bool is_remote = true;      ///< Its jobs cost money, and go on when the launcher has gone.
 };
@@ -131,6 +135,16 @@ inline std::string price_range(const Cost& cost, std::string_view between) {
     return cost.least_usd_per_hour == cost.usd_per_hour
                ? most
                : fmt::format("{:.2f}{}{}", cost.least_usd_per_hour, between, most);
+}
+
+/// For a paid job without a timeout: how long it may run, and what it can cost. It is empty for any other job.
+inline std::string describe_limit(const Backend& backend, const Job& job, const Cost& cost) {
+    const Settings settings = settings_of(job);
+    if (backend.cost_cap == nullptr || settings.timeout) return "";
+    const std::chrono::seconds limit =
+        backend.cost_cap->time_limit(job, settings).value_or(backend.cost_cap->default_timeout);
+    return fmt::format("it has no timeout, so it may run for {} and cost {} {:.2f} USD", format_duration(limit),
+                       cost.known() ? "up to" : "over", cost.usd_per_hour * static_cast<double>(limit.count()) / 3600);
 }
 
 inline std::string describe(const Cost& cost, const Site& site) {

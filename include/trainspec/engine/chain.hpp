@@ -11,9 +11,8 @@
 
 #include <fmt/format.h>
 
-#include <trainspec/engine/first_of.hpp>
 #include <trainspec/engine/replica_start.hpp>
-#include <trainspec/engine/stored_job.hpp>
+#include <trainspec/engine/route_submit.hpp>
 
 // Jobs that wait for others, and that read their outputs.
 
@@ -23,23 +22,23 @@ inline constexpr std::string_view job_scheme = "job://";
 
 /// Where a job on `target` finds the output of an earlier one.
 inline std::string output_for(const StoredJob& earlier, const Backend& target) {
-    const std::vector<StoredJob> runs = runs_of(earlier.records, earlier.record);
-    const std::vector<Place> places = read_places(JsonReader{earlier.record.job, "job"});
+    const std::vector<JobRun> runs = runs_of(earlier.records, earlier.record);
+    const std::vector<Candidate> candidates = candidates_in(earlier.record);
     const auto refuse_because = [&earlier](const std::string& why) {
         throw InvalidSpec{fmt::format("[dataset-job] the output of {} {}", earlier.record.id, why)};
     };
-    if (places.size() > 1 && (runs.empty() || !earlier.record.status.finished()))
+    if (candidates.size() > 1 && (runs.empty() || !earlier.record.status.finished()))
         refuse_because("has no place until that job has ended; wait for it");
 
-    const Backend& source = runs.empty() ? backend_of(places.at(0).platform) : runs.back().driver.backend();
+    const Backend& source = runs.empty() ? backend_of(candidates.at(0).platform) : runs.back().driver.backend();
     Record known = runs.empty() ? Record{} : runs.back().record;
-    if (runs.empty()) known.job = to_json(places.at(0).job);
+    if (runs.empty()) known.job = to_json(candidates.at(0).job);
     const bool is_known = !runs.empty() || source.shares_files || source.metrics == MetricRoute::bucket;
     std::string place = is_known ? source.connect(earlier.records)->output_place(known) : "";
     if (place.empty())
         refuse_because(is_known ? "is kept nowhere; give that job an output_dir"
                                 : "has no place until that job has started; wait for it");
-    if (runs.empty() && !is_uri(place)) place = images::working_folder(settings_of(places[0].job)) / place;
+    if (runs.empty() && !is_uri(place)) place = images::working_folder(settings_of(candidates[0].job)) / place;
 
     const bool is_reached = source.platform == target.platform ||
                             (is_uri(place) ? target.reaches(place) : source.shares_files && target.shares_files);
@@ -60,7 +59,8 @@ inline Entries with_earlier_jobs(const Entries& options, const Backend& target) 
 
     Entries changed = without_option(without_option(options, option::after), option::dataset);
     std::set<std::string> awaited;
-    for (const std::string& text : settings[option::after]) awaited.insert(find_job(JobRecords{}, text));
+    JobFinder finder;
+    for (const std::string& text : settings[option::after]) awaited.insert(finder.find(text));
     for (Dataset one : settings.datasets) {
         if (names_a_job(one)) {
             const ObjectPath named = ObjectPath::of(one.uri);
@@ -88,7 +88,7 @@ inline std::vector<Record> unfinished_earlier_jobs(const Job& job, const Monitor
     std::vector<Record> unfinished;
     for (const std::string& id : settings_of(job)[option::after]) {
         StoredJob earlier{id};
-        static_cast<void>(earlier.driver.try_poll({&earlier.record, 1}, monitor));
+        static_cast<void>(earlier.follower.try_poll({&earlier.record, 1}, monitor));
         const State state = earlier.record.status.state;
         if (!earlier.record.status.finished()) {
             unfinished.push_back(earlier.record);
@@ -101,21 +101,20 @@ inline std::vector<Record> unfinished_earlier_jobs(const Job& job, const Monitor
     return unfinished;
 }
 
-/// The driver that starts the job at `target`, or in `options.places`. If the platform cannot itself hold the job back
-/// for the earlier ones, it becomes a list of one place, which a process on this machine sends when it is time.
-inline Driver driver_for(const Backend& target, const Job& job, SubmitOptions& options) {
+/// Sees to it that the job waits for the earlier ones. If the driver's platform cannot itself hold it back, the job
+/// gets a route of one candidate, which its controller sends when it is time.
+inline void arrange_waiting(const Driver& driver, const Job& job, SubmitOptions& options) {
     const std::vector<Record> awaited = unfinished_earlier_jobs(job, options.monitor);
-    Driver own{options.places.empty() ? target : first_of_backend};
+    if (!options.candidates.empty()) return;
     const auto is_held_there = [&](const Record& earlier) {
-        return own.client().can_wait_for(earlier, options.monitor);
+        return driver.client().can_wait_for(earlier, options.monitor);
     };
-    if (!options.places.empty()) return own;
     if (std::all_of(awaited.begin(), awaited.end(), is_held_there)) {
         options.awaited = awaited;
-        return own;
+    } else {
+        const std::string platform{driver.backend().platform.name};
+        options.candidates = {{platform, platform, job}};
     }
-    options.places = {{std::string{target.platform.name}, std::string{target.platform.name}, job}};
-    return Driver{first_of_backend};
 }
 
 inline void refuse_to_hold_a_rehearsal(const Job& job, const Monitor& monitor) {
@@ -126,26 +125,28 @@ inline void refuse_to_hold_a_rehearsal(const Job& job, const Monitor& monitor) {
 /// What a `JobHandle` holds.
 struct OpenJob {
     Record record;
-    std::optional<Driver> known_driver;  ///< Empty inside a job, where `run` submits nothing.
+    std::optional<StoredJob> submitted;  ///< Empty inside a job, where `run` submits nothing.
     Monitor monitor;
 
-    [[nodiscard]] const Driver& driver() const {
-        if (known_driver) return *known_driver;
+    [[nodiscard]] const StoredJob& job() const {
+        if (submitted) return *submitted;
         throw std::logic_error{"inside a job, run submits nothing and its handle has only an id; test remote() first"};
     }
 
-    [[nodiscard]] StoredJob stored() const { return {JobRecords{}, driver().refresh(record, monitor)}; }
+    [[nodiscard]] const Follower& follower() const { return job().follower; }
+    [[nodiscard]] StoredJob stored() const { return {JobRecords{}, follower().refresh(record, monitor)}; }
 };
 
-inline std::shared_ptr<const OpenJob> open_job(Record record, std::optional<Driver> driver, Progress progress) {
-    return std::make_shared<OpenJob>(OpenJob{std::move(record), std::move(driver), {std::move(progress)}});
+inline std::shared_ptr<const OpenJob> open_job(const StoredJob& job, Progress progress) {
+    return std::make_shared<OpenJob>(OpenJob{job.record, job, {std::move(progress)}});
 }
 
 inline std::shared_ptr<const OpenJob> start(const Job& asked, const Backend& target, SubmitOptions options) {
     const Job job = with_earlier_jobs(asked, target);
-    for (Place& place : options.places) place.job = with_earlier_jobs(place.job, backend_of(place.platform));
-    const Driver driver = driver_for(target, job, options);
-    return open_job(driver.submit(job, options).record, driver, options.monitor.progress);
+    for (Candidate& one : options.candidates) one.job = with_earlier_jobs(one.job, backend_of(one.platform));
+    const Driver driver{target};
+    arrange_waiting(driver, job, options);
+    return open_job({driver, submit(driver, job, options).record}, options.monitor.progress);
 }
 
 }  // namespace trainspec::detail

@@ -145,8 +145,9 @@ struct SubmitOptions {
     std::vector<fs::path> excluded = {};  ///< What its image must not hold.
     /// A folder for the code or the image that several jobs share. The first of them fills it.
     fs::path snapshot = {};
-    std::vector<Place> places = {};  ///< Where the job is to try several.
-    /// Another place is waiting. So an outage is soon given up on, and a request whose answer was lost is not repeated.
+    std::vector<Candidate> candidates = {};  ///< If the job is to have a route.
+    /// Another candidate is waiting. So an outage is soon given up on, and a request whose answer was lost is not
+    /// repeated.
     bool sends_once = false;
     /// For a job that runs an earlier one's code: that job's `id` and the `version` of its code, and its `snapshot`,
     /// its `image` or the `code` on its hosts.
@@ -178,7 +179,7 @@ inline images::BuildOptions build_options_of(const SubmitOptions& options, const
     return build_options;
 }
 
-/// The job as it was asked for or, of one with several places, the first place's. It is not checked again.
+/// The job as it was asked for or, of one with several candidates, the first one's. It is not checked again.
 inline Job job_in(const Record& record) {
     Json job = record.job;
     job.erase("places");
@@ -211,16 +212,46 @@ struct PendingJob {
     std::string previous = {};  ///< The id of the job that last wrote to its output folder, if there is one.
 };
 
-/// A platform's own steps. Each makes one try: `Driver` puts them in order, repeats them and stores what they find.
-/// A step throws a `PlatformError`, whose `passing()` says whether it is worth repeating.
-class Client : public Interface {
+/// The steps of following and stopping jobs. Each makes one try: `Follower` repeats them and stores what they find. A
+/// step throws a `PlatformError`, whose `passing()` says whether it is worth repeating. Only `pick_up` may start work.
+class Tracker : public Interface {
+public:
+    /// Passes on the lines that are new. It returns false if more may come although the job has finished.
+    using LogReader = std::function<bool(const Record&)>;
+
+    /// Jobs of one batch, such as those of a region or a namespace, can be polled together.
+    [[nodiscard]] virtual std::string batch_of(const Record& /*record*/) const { return ""; }
+
+    /// Updates the status, the details and the poll result of unfinished jobs of one batch, with one question to the
+    /// platform.
+    virtual void poll(std::span<Record> records, const Monitor& monitor) = 0;
+
+    /// Asks the job to stop, before it writes anything or reads a log, and returns false if the job had finished.
+    /// `at_once` skips any grace. Another thread may be following the job.
+    virtual bool stop(const Record& record, bool at_once, const Monitor& monitor) = 0;
+
+    /// The sink and the monitor outlive the reader. With `follows` it is called after each poll, and otherwise once.
+    [[nodiscard]] virtual LogReader log_reader(const LogSink& sink, bool follows, const Monitor& monitor) = 0;
+
+    /// Waits between two polls. It may return early if the job ends.
+    virtual void pause(const Record& /*record*/, Clock::Duration length, const Monitor& monitor) {
+        monitor.sleep_until(monitor.clock.now() + length);
+    }
+
+    /// For a platform that needs a process on this machine: whether the job goes no further until `pick_up` starts one.
+    [[nodiscard]] virtual bool is_stalled(const Record& /*record*/) { return false; }
+    virtual void pick_up(const Record& /*record*/) {}
+};
+
+/// A platform's own steps: those of a tracker, and those of submitting and of fetching outputs.
+class Client : public Tracker {
 public:
     /// Starts the job, and notes in the record's details how to find it. The `failure()` of what it throws must be
     /// `unknown` if the job may have been made all the same.
     using Send = std::function<void(Record&)>;
 
-    /// Passes on the lines that are new. It returns false if more may come although the job has finished.
-    using LogReader = std::function<bool(const Record&)>;
+    /// Under which account, project or cluster the job would be sent now, in words for a message. It may be empty.
+    [[nodiscard]] virtual std::string account(const Job& /*job*/, const Monitor& /*monitor*/) { return ""; }
 
     /// Checks the login and fills in defaults, before the image is built and the job has an id.
     virtual void prepare(PendingJob& /*pending*/) {}
@@ -241,20 +272,6 @@ public:
 
     /// A request that seemed lost may have arrived after it was sent again. This cancels any job but the record's.
     virtual void cancel_duplicates(const Record& /*record*/, const Monitor& /*monitor*/) {}
-
-    /// Jobs of one place, such as a region or a namespace, can be asked about together.
-    [[nodiscard]] virtual std::string place_of(const Record& /*record*/) const { return ""; }
-
-    /// Updates the status, the details and the sight of unfinished jobs of one place, with one question to the
-    /// platform.
-    virtual void poll(std::span<Record> records, const Monitor& monitor) = 0;
-
-    /// Asks the job to stop, before it writes anything or reads a log, and returns false if the job had finished.
-    /// `at_once` skips any grace. Another thread may be following the job.
-    virtual bool stop(const Record& record, bool at_once, const Monitor& monitor) = 0;
-
-    /// The sink and the monitor outlive the reader. With `follows` it is called after each poll, and otherwise once.
-    [[nodiscard]] virtual LogReader log_reader(const LogSink& sink, bool follows, const Monitor& monitor) = 0;
 
     /// Whether the platform itself can hold a job back until that one has succeeded. It then gets `options.awaited`.
     [[nodiscard]] virtual bool can_wait_for(const Record& /*earlier*/, const Monitor& /*monitor*/) { return false; }
@@ -288,11 +305,6 @@ public:
     [[nodiscard]] virtual std::string read_in_chief(const Record& /*record*/, const std::string& /*file*/,
                                                     const Monitor& /*monitor*/) {
         return "";
-    }
-
-    /// Waits between two polls. It may return early if the job ends.
-    virtual void pause(const Record& /*record*/, Clock::Duration length, const Monitor& monitor) {
-        monitor.sleep_until(monitor.clock.now() + length);
     }
 
 protected:

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
@@ -16,41 +19,33 @@
 
 #include <fmt/format.h>
 
-#include <trainspec/engine/submit.hpp>
+#include <trainspec/engine/backend.hpp>
+#include <trainspec/task/metric_lines.hpp>
 
 namespace trainspec::detail {
 
-/// Submits, follows and cancels the jobs of one platform, by the same rules for all. Copies share their client.
-///
-///     const Driver driver{backend_of("local")};
-///     const Record outcome = driver.follow(driver.submit(job, {}).record, sink, monitor);
-class Driver {
+/// Follows and cancels jobs, by the same rules on every platform. It starts no work. Copies share their tracker.
+class Follower {
 public:
-    explicit Driver(const Backend& backend, const JobRecords& records = JobRecords{})
-        : Driver{backend, records, backend.connect(records)} {}
+    /// `is_remote` is false if polls cost nothing, so that they may come often.
+    Follower(JobRecords records, std::shared_ptr<Tracker> tracker, bool is_remote)
+        : records_{std::move(records)}, tracker_{std::move(tracker)}, is_remote_{is_remote} {}
 
-    Driver(const Backend& backend, JobRecords records, std::shared_ptr<Client> client)
-        : backend_{backend}, records_{std::move(records)}, client_{std::move(client)} {}
+    [[nodiscard]] const JobRecords& records() const { return records_; }
+    [[nodiscard]] Tracker& tracker() const { return *tracker_; }
+    [[nodiscard]] bool is_remote() const { return is_remote_; }
 
-    /// Throws `InvalidSpec` or a `PlatformError`. Unless its failure is `unknown`, neither a job nor a record is left.
-    [[nodiscard]] Submission submit(const Job& job, const SubmitOptions& options) const {
-        return Submitter{backend_, *client_, records_, job, options}.run();
-    }
-
-    [[nodiscard]] const Backend& backend() const { return backend_; }
-    [[nodiscard]] Client& client() const { return *client_; }
-
-    /// Asks each place once about its unfinished jobs. The jobs of a place that fails keep their status and are marked
+    /// Polls each batch of unfinished jobs once. The jobs of a batch that fails keep their status and are marked
     /// as hidden, and the first such failure is returned.
     [[nodiscard]] std::exception_ptr try_poll(std::span<Record> records, const Monitor& monitor) const {
-        std::map<std::string, std::vector<Record*>> places;
+        std::map<std::string, std::vector<Record*>> batches;
         for (Record& record : records) {
-            if (!record.status.finished()) places[client_->place_of(record)].push_back(&record);
+            if (!record.status.finished()) batches[tracker_->batch_of(record)].push_back(&record);
         }
         std::exception_ptr failure;
-        for (const auto& [place, group] : places) {
+        for (const auto& [batch, group] : batches) {
             try {
-                poll_place(group, monitor);
+                poll_batch(group, monitor);
             } catch (const Interrupted&) {
                 throw;
             } catch (const std::exception& error) {
@@ -83,20 +78,20 @@ public:
     /// does not answer the logs go on, and the other way round.
     [[nodiscard]] Record follow(Record record, const LogSink& sink, const Monitor& monitor,
                                 const std::function<void(const Record&)>& after_each_poll = nullptr) const {
-        const Clock::Duration longest = backend_.is_remote ? poll_interval() : std::chrono::milliseconds{50};
+        const Clock::Duration longest = is_remote_ ? poll_interval() : std::chrono::milliseconds{50};
         Clock::Duration pause{};
         const LogSink filter = without_metric_lines(sink);
         LogSink noting = [&](std::string_view lines) {
-            if (!backend_.is_remote) pause = {};
+            if (!is_remote_) pause = {};
             filter(lines);
         };
         noting.set_time = sink.set_time;
-        const Client::LogReader read = sink ? client_->log_reader(noting, true, monitor) : nullptr;
-        Retry looks{monitor, endless_retries};
+        const Tracker::LogReader read = sink ? tracker_->log_reader(noting, true, monitor) : nullptr;
+        Retry polls{monitor, endless_retries};
         Retry reads{monitor, endless_retries};
-        for (std::set<std::string> told;; client_->pause(record, pause, monitor)) {
+        for (std::set<std::string> told;; tracker_->pause(record, pause, monitor)) {
             // The status comes first, so that the last read comes after the last line.
-            if (looks.try_if_due([&] { poll({&record, 1}, monitor); })) refuse_hidden(record);
+            if (polls.try_if_due([&] { poll({&record, 1}, monitor); })) refuse_hidden(record);
             bool has_all = !read;
             if (read) reads.try_if_due([&] { has_all = read(record); });
             if (after_each_poll) after_each_poll(record);
@@ -104,25 +99,36 @@ public:
             const std::string news = fmt::format("{}{}", to_string(record.status.state), details_of(record.status));
             if (!record.status.finished() && !record.status.message.empty() && told.insert(news).second)
                 monitor.tell(news);
-            pause = std::clamp<Clock::Duration>(2 * pause, longest / (backend_.is_remote ? 8 : 50), longest);
+            pause = std::clamp<Clock::Duration>(2 * pause, longest / (is_remote_ ? 8 : 50), longest);
         }
     }
 
     /// Passes on the lines so far.
     void read_logs(const Record& record, const LogSink& sink, const Monitor& monitor) const {
         const LogSink filter = without_metric_lines(sink);
-        const Client::LogReader read = client_->log_reader(filter, false, monitor);
+        const Tracker::LogReader read = tracker_->log_reader(filter, false, monitor);
         with_retries(monitor, [&] { return read(record); });
+    }
+
+    /// Stores the goal that the job be cancelled, and then stops it. Returns false if the job had finished.
+    // NOLINTNEXTLINE(modernize-use-nodiscard): few callers care whether it had finished.
+    bool cancel(const Record& record, const Monitor& monitor, RetryLimit limit = usual_retries,
+                bool at_once = false) const {
+        // The job is stopped even if the goal cannot be stored.
+        if (!record.status.finished()) static_cast<void>(records_.mark_cancelled(record.id));
+        return stop(record, monitor, limit, at_once);
     }
 
     /// Asks the job to stop until the platform has heard it, and returns false if the job had finished. An interrupt
     /// ends the wait between two tries, but never a try. Another thread may be following the job.
     // NOLINTNEXTLINE(modernize-use-nodiscard): few callers care whether it had finished.
-    bool cancel(const Record& record, const Monitor& monitor, RetryLimit limit = usual_retries,
-                bool at_once = false) const {
-        return !record.status.finished() &&
-               with_retries(
-                   monitor, [&] { return client_->stop(record, at_once, monitor.uninterruptible()); }, limit);
+    bool stop(const Record& record, const Monitor& monitor, RetryLimit limit, bool at_once = false) const {
+        if (record.status.finished()) return false;
+        const bool was_alive = with_retries(
+            monitor, [&] { return tracker_->stop(record, at_once, monitor.uninterruptible()); }, limit);
+        const Descriptor receipt{::open(stop_receipt(record).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666)};
+        ::futimens(receipt.get(), nullptr);
+        return was_alive;
     }
 
 private:
@@ -135,12 +141,30 @@ private:
         if (const std::exception_ptr failure = try_poll(records, monitor)) std::rethrow_exception(failure);
     }
 
-    void poll_place(const std::vector<Record*>& group, const Monitor& monitor) const {
+    void poll_batch(const std::vector<Record*>& group, const Monitor& monitor) const {
         std::vector<Record> fresh;
         fresh.reserve(group.size());
         for (const Record* record : group) fresh.emplace_back(*record).poll_result = PollResult::seen;
-        client_->poll(fresh, monitor);
+        tracker_->poll(fresh, monitor);
         for (std::size_t i = 0; i != group.size(); ++i) *group[i] = settled(*group[i], std::move(fresh[i]));
+        for (const Record* record : group) repeat_cancel(*record, monitor);
+    }
+
+    /// The time of this file is when the platform last took a request to stop the job.
+    [[nodiscard]] fs::path stop_receipt(const Record& record) const { return records_.folder(record.id) / "stop-sent"; }
+
+    /// A cancel stands until the platform confirms it, so whoever finds the job alive sends it again.
+    void repeat_cancel(const Record& record, const Monitor& monitor) const {
+        const bool is_seen = record.poll_result == PollResult::seen || record.poll_result == PollResult::stored;
+        if (record.status.finished() || !is_seen || !records_.is_cancelled(record.id)) return;
+        std::error_code absent;
+        const fs::file_time_type sent = fs::last_write_time(stop_receipt(record), absent);
+        if (!absent && fs::file_time_type::clock::now() - sent < std::chrono::seconds{30}) return;
+        try {
+            stop(record, monitor, {1});
+        } catch (const std::runtime_error& error) {
+            monitor.alert(fmt::format("{} is to be cancelled, but {}", record.id, error.what()));
+        }
     }
 
     /// Stores what the platform has told, and never a guess. An outcome that another process has stored stands.
@@ -152,8 +176,25 @@ private:
         return fresh.poll_result == PollResult::seen ? records_.keep(old, std::move(fresh)) : fresh;
     }
 
-    Backend backend_;
     JobRecords records_;
+    std::shared_ptr<Tracker> tracker_;
+    bool is_remote_;
+};
+
+/// The follower of one platform, with the rest of that platform's steps.
+class Driver : public Follower {
+public:
+    explicit Driver(const Backend& backend, const JobRecords& records = JobRecords{})
+        : Driver{backend, records, backend.connect(records)} {}
+
+    Driver(const Backend& backend, JobRecords records, std::shared_ptr<Client> client)
+        : Follower{std::move(records), client, backend.is_remote}, backend_{backend}, client_{std::move(client)} {}
+
+    [[nodiscard]] const Backend& backend() const { return backend_; }
+    [[nodiscard]] Client& client() const { return *client_; }
+
+private:
+    Backend backend_;
     std::shared_ptr<Client> client_;
 };
 

@@ -11,8 +11,8 @@
 #include <fmt/format.h>
 
 #include <trainspec/detail/files.hpp>
-#include <trainspec/engine/driver.hpp>
 #include <trainspec/engine/fit_serving.hpp>
+#include <trainspec/engine/submit.hpp>
 #include <trainspec/task/processes.hpp>
 
 namespace trainspec::detail::fit {
@@ -68,7 +68,7 @@ TRAINSPEC_FUNC Submitted submit(const FitOptions& options, const Job& given, Str
 
     SubmitOptions how{.monitor = {options.progress}, .id = options.job_id};
     if (!is_uri(remote_dir)) how.excluded = {remote_dir};
-    return {JobHandle::open(Driver{backend}.submit(job, how).record.id), remote_dir, id, options.progress};
+    return {JobHandle::open(submit_to(Driver{backend}, job, how).record.id), remote_dir, id, options.progress};
 }
 
 TRAINSPEC_FUNC void with_output(const std::string& remote_dir, const Progress& progress,

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstddef>
@@ -81,6 +83,11 @@ public:
     [[nodiscard]] fs::path root() const { return jobs_.parent_path(); }
     [[nodiscard]] fs::path folder(const std::string& id) const { return jobs_ / id; }
 
+    /// The records of a job's attempt with that index. The attempt has the job's own id there.
+    [[nodiscard]] JobRecords of_attempt(const std::string& id, std::size_t index) const {
+        return JobRecords{folder(id) / "attempts" / std::to_string(index + 1)};
+    }
+
     /// The user's own records. They are these, unless these hold one attempt of a job, in `jobs/ID/attempts/NUMBER`.
     [[nodiscard]] JobRecords outermost() const {
         const fs::path attempts = root().parent_path();
@@ -111,12 +118,45 @@ public:
 
     void save(const Record& record) const { write_file(file(record.id), to_text(write_record(record))); }
 
+    /// For a job whose outcome no platform keeps. Reserving disk space is optional, so a failure is ignored.
+    void reserve_outcome(const std::string& id) const {
+        ::posix_fallocate(open_file(spare_outcome(id), O_WRONLY | O_CREAT).get(), 0, 4096);
+    }
+
+    /// Saves a finished job's record or, on a full disk, its outcome in the space that was reserved.
+    void save_outcome(const Record& record) const {
+        try {
+            save(record);
+            ::unlink(spare_outcome(record.id).c_str());
+        } catch (const std::system_error&) {
+            if (!fs::exists(spare_outcome(record.id))) throw;
+            Json outcome = write_status(record.status);
+            outcome["ended"] = record.ended;
+            write_all(open_file(spare_outcome(record.id), O_WRONLY).get(), to_text(outcome), "the outcome");
+        }
+    }
+
+    /// Stores the goal that the job be cancelled, and returns false if that fails. The goal is an empty file, which
+    /// needs no disk space. All attempts of a job share it.
+    [[nodiscard]] bool mark_cancelled(const std::string& id) const {
+        return try_append(outermost().folder(id) / "cancelled", "");
+    }
+
+    [[nodiscard]] bool is_cancelled(const std::string& id) const {
+        return ::access((outermost().folder(id) / "cancelled").c_str(), F_OK) == 0;
+    }
+
     /// Stores what has changed, with the time if the job has just finished, and returns it. The status is true even if
     /// it cannot be stored, so that is only a warning.
     [[nodiscard]] Record keep(const Record& old, Record fresh) const {
         if (fresh.status.finished() && fresh.ended.empty()) fresh.ended = timestamp();
         try {
-            if (summary(fresh) != summary(old)) save(fresh);
+            if (summary(fresh) == summary(old)) return fresh;
+            if (fresh.status.finished()) {
+                save_outcome(fresh);
+            } else {
+                save(fresh);
+            }
         } catch (const std::system_error& error) {
             warn(fmt::format("the status of {} was not stored: {}", fresh.id, error.what()));
         }
@@ -130,6 +170,7 @@ public:
         try {
             Record record = read_record(parse_json(read_file(file(id))));
             record.id = id;  // The folder decides, even if someone has renamed it.
+            if (!record.status.finished()) read_spare_outcome(record);
             return record;
         } catch (const FormatError& error) {
             throw FormatError{file(id).native() + ": " + error.what()};
@@ -153,6 +194,16 @@ public:
 
 private:
     [[nodiscard]] fs::path file(const std::string& id) const { return folder(id) / "record.json"; }
+    [[nodiscard]] fs::path spare_outcome(const std::string& id) const { return folder(id) / "outcome"; }
+
+    void read_spare_outcome(Record& record) const {
+        const Descriptor spare{::open(spare_outcome(record.id).c_str(), O_RDONLY | O_CLOEXEC)};
+        const std::string bytes = spare ? read_all(spare.get(), "the outcome") : "";
+        const Json outcome = Json::parse(bytes.substr(0, bytes.find('\0')), nullptr, false);
+        if (!outcome.is_object()) return;
+        record.status = read_status(JsonReader{outcome});
+        record.ended = text_at(outcome, "/ended");
+    }
 
     fs::path jobs_;
 };

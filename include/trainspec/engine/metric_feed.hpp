@@ -30,7 +30,8 @@ public:
     /// Whether some of the reports are, or may come to be, in the job's log.
     static bool needs_log(const Record& record) {
         const std::string platform = shown_platform(record);
-        return !backend_of(platform).shares_files || record.details.contains("rehearses");
+        return platform == routed_platform || !backend_of(platform).shares_files ||
+               record.details.contains("rehearses");
     }
 
     /// A sink for the job's log, which passes the job's own lines on to `lines`.
@@ -41,9 +42,9 @@ public:
 
     /// Reads what is new in the files.
     void read_files(const Record& record, const Monitor& monitor) {
-        if (record.platform == first_of_platform.name || runs_.empty()) runs_ = runs_of(records_, record);
-        if (record.platform != first_of_platform.name) runs_[0].record = record;
-        for (const StoredJob& run : runs_) {
+        if (record.route || runs_.empty()) runs_ = runs_of(records_, record);
+        if (!record.route) runs_[0].record = record;
+        for (const JobRun& run : runs_) {
             // The clocks of two machines may differ.
             const double since = static_cast<double>(std::chrono::system_clock::to_time_t(
                                      parse_timestamp(run.record.created).value_or(Time{}))) -
@@ -64,10 +65,10 @@ public:
     void read(const StoredJob& job, bool follows, const Monitor& monitor) {
         const LogSink sink = needs_log(job.record) ? log_sink() : nullptr;
         const auto after_poll = [&](const Record& record) { read_files(record, monitor); };
-        if (follows) return static_cast<void>(job.driver.follow(job.record, sink, monitor, after_poll));
-        const Record record = job.driver.refresh(job.record, monitor);
+        if (follows) return static_cast<void>(job.follower.follow(job.record, sink, monitor, after_poll));
+        const Record record = job.follower.refresh(job.record, monitor);
         read_files(record, monitor);
-        if (sink) job.driver.read_logs(record, sink, monitor);
+        if (sink) job.follower.read_logs(record, sink, monitor);
     }
 
 private:
@@ -78,7 +79,7 @@ private:
         Clock::Instant next_question = {};
     };
 
-    static std::string hypertune_file(const StoredJob& run) {
+    static std::string hypertune_file(const JobRun& run) {
         for (const Json& variable : run.record.job.value("env", Json::array())) {
             if (text_at(variable, "/name") == hypertune_variable) return text_at(variable, "/value");
         }
@@ -87,7 +88,7 @@ private:
     }
 
     /// In a trial, `report_metric` writes that file too, and its reports must not come twice.
-    static bool reads_hypertune(const StoredJob& run) {
+    static bool reads_hypertune(const JobRun& run) {
         const std::string file = hypertune_file(run);
         if (file.empty() || file.ends_with(own_hypertune_file)) return !file.empty();
         return run.driver.backend().shares_files
@@ -96,7 +97,7 @@ private:
                    : is_python_job(run);
     }
 
-    static bool is_python_job(const StoredJob& run) { return starts_python(settings_of(job_in(run.record)).argv()); }
+    static bool is_python_job(const JobRun& run) { return starts_python(settings_of(job_in(run.record)).argv()); }
 
     void read_lines(std::string_view lines) const {
         for (const std::string_view line : split(lines, '\n')) {
@@ -107,7 +108,7 @@ private:
     }
 
     /// What a remote job's file has is kept here, since the file will soon have other reports, or be gone.
-    void read_hypertune(const StoredJob& run, Readers& place, const Monitor& monitor) const {
+    void read_hypertune(const JobRun& run, Readers& place, const Monitor& monitor) const {
         const Backend& backend = run.driver.backend();
         const std::string file = hypertune_file(run);
         if (backend.shares_files) return static_cast<void>(place.reports.read(read_hypertune_file(file), take_));
@@ -121,7 +122,7 @@ private:
         }
     }
 
-    static std::string fetch_hypertune(const StoredJob& run, const std::string& file, const Monitor& monitor) {
+    static std::string fetch_hypertune(const JobRun& run, const std::string& file, const Monitor& monitor) {
         const Record& record = run.record;
         const MetricRoute route = run.driver.backend().metrics;
         if (route == MetricRoute::status) {
@@ -145,7 +146,7 @@ private:
 
     JobRecords records_;
     MetricSink take_;
-    std::vector<StoredJob> runs_;
+    std::vector<JobRun> runs_;
     std::map<fs::path, Readers> readers_;
 };
 

@@ -13,8 +13,8 @@
 #include <fmt/format.h>
 
 #include <trainspec/detail/digests.hpp>
-#include <trainspec/engine/backend.hpp>
 #include <trainspec/engine/replica_start.hpp>
+#include <trainspec/engine/route_tracker.hpp>
 
 // An output_dir has one writer at a time, and only the same job resumes there.
 
@@ -149,14 +149,8 @@ private:
         const JobRecords records{folder.parent_path().parent_path()};
         if (!records.has(folder.filename())) return false;
         Record record = records.load(folder.filename());
-        if (!record.status.finished()) {
-            with_retries(
-                options_.monitor,
-                [&] {
-                    backend_of(record.platform).connect(records)->poll({&record, 1}, options_.monitor);
-                },
-                brief_retries);
-        }
+        if (!record.status.finished())
+            record = follower_for(record.platform, records).refresh(record, options_.monitor);
         return !record.status.finished();
     }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -7,9 +8,10 @@
 #include <utility>
 #include <vector>
 
+#include <trainspec/detail/environment.hpp>
 #include <trainspec/detail/files.hpp>
 #include <trainspec/detail/json.hpp>
-#include <trainspec/engine/status.hpp>
+#include <trainspec/engine/route.hpp>
 #include <trainspec/format/job_json.hpp>
 #include <trainspec/spec/job.hpp>
 
@@ -18,13 +20,13 @@ namespace trainspec::detail {
 inline constexpr const char* record_format = "trainspec.record";
 inline constexpr int record_version = 1;
 
-/// What the last poll of a job has shown. Only the first kind is stored by the driver.
-enum class PollResult : unsigned char {
-    seen,     ///< The platform has told its status.
-    stored,   ///< The same, and the platform's own code has stored it.
-    guessed,  ///< The platform knows nothing of it any more, so its status is only the likeliest.
-    unsent,   ///< No answer to its submit was stored, and the platform has no such job.
-    hidden,   ///< It cannot be seen from here or just now, so its status is the stored one.
+/// The `platform` in the record of a job that has a route. Its attempts have records of their own.
+inline constexpr std::string_view routed_platform = "first_of";
+
+/// What a submit leaves for the process that sends the job later. It holds no credential.
+struct SubmitContext {
+    Environment variables = {};
+    std::vector<std::string> accounts = {};  ///< One for each candidate, which is empty if it is unknown.
 };
 
 /// What a later process needs to find a job again.
@@ -40,6 +42,8 @@ struct Record {
     /// What it was started with beyond its job: the `working_dir`, the `variables` that trainspec has added, the
     /// `snapshot` and the `version` of its code, and the job that it `repeats`.
     Json origin = Json::object();
+    std::optional<Route> route = {};  ///< If it has several candidates, or this machine holds it back for other jobs.
+    std::optional<SubmitContext> context = {};
     PollResult poll_result = PollResult::seen;
     std::string why_hidden = {};
 
@@ -65,10 +69,90 @@ inline Status read_status(const JsonReader& json) {
             cause ? cause->as_one_of<Cause>(cause_names) : Cause::none};
 }
 
-/// A job that waits for another is stored as a list of one place, and is shown under that place's platform.
+inline Json write_context(const SubmitContext& context) {
+    return {{"variables", context.variables}, {"accounts", context.accounts}};
+}
+
+inline std::optional<SubmitContext> read_context(const JsonReader& owner) {
+    const std::optional<JsonReader> json = owner.find("context");
+    if (!json) return std::nullopt;
+    SubmitContext context;
+    for (const auto& [name, value] : json->members("variables")) context.variables[name] = value.as<std::string>();
+    for (const JsonReader& account : json->list("accounts")) context.accounts.push_back(account.as<std::string>());
+    return context;
+}
+
+/// A route is stored in the details, beside those of the open attempt. Its times are in milliseconds since 1970, and 0
+/// stands for none.
+inline void write_route(const Route& route, Json& details) {
+    const auto count = [](std::optional<Moment> time) { return time.value_or(Moment{}).time_since_epoch().count(); };
+    Json& list = details["attempts"] = Json::array();
+    for (const Attempt& one : route.attempts) {
+        list.emplace_back(write_status(one.status))
+            .update({{"place", one.name},
+                     {"index", one.candidate},
+                     {"left_because", one.left_because},
+                     {"was_sent", one.was_sent},
+                     {"lost_its_answer", one.lost_its_answer},
+                     {"has_run", one.has_run},
+                     {"queued_since", count(one.queued_since)},
+                     {"unsent_since", count(one.unsent_since)},
+                     {"withdrawn_at", count(one.withdrawn_at)},
+                     {"billed_from", count(one.billed_from)},
+                     {"cost", one.cost}});
+    }
+    if (route.has_open_attempt()) details["place"] = route.attempts.back().name;
+    details["route"] = {{"untried", route.untried},
+                        {"comeback", route.fallback_queue ? Json(*route.fallback_queue) : Json{}},
+                        {"resumes", route.resumes},
+                        {"grace_ms", route.grace.count()},
+                        {"snapshot", route.snapshot}};
+    if (!route.blocked_because.empty()) details["route"]["blocked_because"] = route.blocked_because;
+}
+
+inline Route read_route(const JsonReader& details, std::size_t candidates) {
+    const auto index = [candidates](const JsonReader& number) {
+        const auto found = static_cast<std::size_t>(number.as<long long>());
+        if (found >= candidates) number.fail("names a place that the job lacks");
+        return found;
+    };
+    const auto time = [](const JsonReader& number) {
+        const Moment found{std::chrono::milliseconds{number.as<long long>()}};
+        return found == Moment{} ? std::nullopt : std::optional{found};
+    };
+    const JsonReader own = details.at("route");
+    Route route{.resumes = own.at("resumes").as<int>(),
+                .blocked_because = own.get<std::string>("blocked_because", ""),
+                .grace = std::chrono::milliseconds{own.at("grace_ms").as<long long>()},
+                .snapshot = own.at("snapshot").as<std::string>()};
+    for (const JsonReader& number : own.list("untried")) route.untried.push_back(index(number));
+    if (const std::optional<JsonReader> number = own.find("comeback")) route.fallback_queue = index(*number);
+    for (const JsonReader& one : details.list("attempts")) {
+        route.attempts.push_back({index(one.at("index")), one.at("place").as<std::string>(), read_status(one),
+                                  one.at("left_because").as<std::string>(), one.at("was_sent").as<bool>(),
+                                  one.at("lost_its_answer").as<bool>(), one.at("has_run").as<bool>(),
+                                  time(one.at("queued_since")), time(one.at("unsent_since")),
+                                  time(one.at("withdrawn_at")), time(one.at("billed_from")).value_or(Moment{}),
+                                  one.at("cost").as<double>()});
+    }
+    return route;
+}
+
+/// It is empty for a job that has no route.
+inline const Route& route_of(const Record& record) {
+    static const Route none;
+    return record.route ? *record.route : none;
+}
+
+/// A job that waits for another has one candidate, and is shown under that one's platform.
 inline std::string shown_platform(const Record& record) {
     const auto places = record.job.find("places");
     return places != record.job.end() && places->size() == 1 ? text_at(*places, "/0/platform") : record.platform;
+}
+
+/// The name of the candidate that has the job, or else of its platform.
+inline std::string shown_candidate(const Record& record) {
+    return route_of(record).has_open_attempt() ? route_of(record).attempts.back().name : shown_platform(record);
 }
 
 /// The part of a record that the command prints.
@@ -81,6 +165,7 @@ inline Json summary(const Record& record) {
                  {"ended", record.ended.empty() ? Json{} : Json(record.ended)},
                  {"stale", record.poll_result == PollResult::hidden},
                  {"details", record.details}});
+    if (record.route) write_route(*record.route, json["details"]);
     return json;
 }
 
@@ -92,6 +177,7 @@ inline Json write_record(const Record& record) {
     json["job"] = record.job;
     json["platform"] = record.platform;
     json["origin"] = record.origin;
+    if (record.context) json["context"] = write_context(*record.context);
     return json;
 }
 
@@ -109,137 +195,47 @@ inline Record read_record(const Json& document) {
     record.job = json.at("job").json();
     if (const std::optional<JsonReader> origin = json.find("origin"); origin && origin->json().is_object())
         record.origin = origin->json();
+    record.context = read_context(json);
+    if (record.platform != routed_platform) return record;
+    record.route = read_route(json.at("details"), json.at("job").list("places").size());
+    for (const char* key : {"attempts", "place", "route"}) record.details.erase(key);
     return record;
 }
 
-/// One try at one place. Its times are in milliseconds since 1970, and 0 stands for none.
-struct Attempt {
-    std::size_t place = 0;
-    std::string name = {};  ///< The place's.
-    Status status = {};
-    std::string left_because = {};  ///< Empty for the attempt that the job is in, or that it ended in.
-    bool was_sent = false;          ///< The platform is known to have the job.
-    bool lost_its_answer = false;
-    bool has_run = false;
-    long long queued_since = 0;
-    long long unsent_since = 0;
-    long long withdrawn_at = 0;  ///< When the last cancel for lack of patience went out.
-    long long billed_from = 0;   ///< The last time at which it was known not to have started.
-    double cost = 0;             ///< The estimate in US dollars, once it has been left.
-};
-
-/// How far a job has come through its places. It is kept in the record's details, beside those of the present attempt.
-struct Route {
-    std::vector<Attempt> attempts = {};
-    std::vector<std::size_t> untried = {};
-    std::optional<std::size_t> fallback_queue =
-        {};           ///< A queue that was left, and is joined again if all else refuses.
-    int resumes = 0;  ///< The moves after a preemption, each of which takes a retry.
-    long long grace_ms = 0;
-    std::string snapshot = {};
-
-    [[nodiscard]] bool is_in_a_place() const { return !attempts.empty() && attempts.back().left_because.empty(); }
-
-    [[nodiscard]] int restarts() const {
-        int count = resumes;
-        for (const Attempt& attempt : attempts) count += attempt.status.attempt - 1;
-        return count;
-    }
-
-    [[nodiscard]] double cost() const {
-        double sum = 0;
-        for (const Attempt& attempt : attempts) sum += attempt.cost;
-        return sum;
-    }
-
-    void store_in(Json& details) const {
-        Json& list = details["attempts"] = Json::array();
-        for (const Attempt& one : attempts) {
-            list.emplace_back(write_status(one.status))
-                .update({{"place", one.name},
-                         {"index", one.place},
-                         {"left_because", one.left_because},
-                         {"was_sent", one.was_sent},
-                         {"lost_its_answer", one.lost_its_answer},
-                         {"has_run", one.has_run},
-                         {"queued_since", one.queued_since},
-                         {"unsent_since", one.unsent_since},
-                         {"withdrawn_at", one.withdrawn_at},
-                         {"billed_from", one.billed_from},
-                         {"cost", one.cost}});
-        }
-        details["route"] = {{"untried", untried},
-                            {"comeback", fallback_queue ? Json(*fallback_queue) : Json{}},
-                            {"resumes", resumes},
-                            {"grace_ms", grace_ms},
-                            {"snapshot", snapshot}};
-    }
-
-    /// Throws a `FormatError` if it names a place that the job lacks.
-    static Route stored_in(const Record& record) {
-        const Json& details = record.details;
-        const Json& own = details.at("route");
-        Route route{{},
-                    own.at("untried").get<std::vector<std::size_t>>(),
-                    {},
-                    own.at("resumes"),
-                    own.at("grace_ms"),
-                    own.at("snapshot")};
-        if (!own.at("comeback").is_null()) route.fallback_queue = own.at("comeback").get<std::size_t>();
-        for (const Json& one : details.at("attempts")) {
-            route.attempts.push_back({one.at("index"), one.at("place"), read_status(JsonReader{one}),
-                                      one.at("left_because"), one.at("was_sent"), one.at("lost_its_answer"),
-                                      one.at("has_run"), one.at("queued_since"), one.at("unsent_since"),
-                                      one.at("withdrawn_at"), one.at("billed_from"), one.at("cost")});
-        }
-        const auto expect_place = [&record, count = record.job.at("places").size()](std::size_t place) {
-            if (place >= count)
-                throw FormatError{"the record of " + record.id + " is damaged: it names a place that the job lacks"};
-        };
-        for (const std::size_t place : route.untried) expect_place(place);
-        for (const Attempt& attempt : route.attempts) expect_place(attempt.place);
-        expect_place(route.fallback_queue.value_or(0));
-        return route;
-    }
-};
-
-/// The records of a job's attempt with that index. The attempt has the job's own id there.
-inline fs::path attempt_root(const fs::path& job_folder, std::size_t index) {
-    return job_folder / "attempts" / std::to_string(index + 1);
-}
-
-/// One of the places that a job tries in turn.
-struct Place {
+/// One of the platforms, each with its own job, that a job tries in turn. The manual calls it a place.
+struct Candidate {
     std::string name;
     std::string platform;
     Job job;
 };
 
-/// The platform in the record of such a job. Its attempts have records of their own.
-inline constexpr Platform first_of_platform{"first_of"};
-
 /// Empty unless the profile is one of `first_of` with several places.
-inline std::vector<Place> places_of(const Profile& profile) {
-    std::vector<Place> places;
-    places.reserve(profile.places_.size());
-    for (const Profile& one : profile.places_) places.push_back({one.name, std::string{one.platform.name}, one.job});
-    return places.size() == 1 ? std::vector<Place>{} : places;
+inline std::vector<Candidate> candidates_of(const Profile& profile) {
+    std::vector<Candidate> all;
+    all.reserve(profile.places_.size());
+    for (const Profile& one : profile.places_) all.push_back({one.name, std::string{one.platform.name}, one.job});
+    return all.size() == 1 ? std::vector<Candidate>{} : all;
 }
 
-inline Json write_places(const std::vector<Place>& places) {
+inline Json write_candidates(const std::vector<Candidate>& candidates) {
     Json json = Json::array();
-    for (const Place& place : places)
-        json.push_back({{"name", place.name}, {"platform", place.platform}, {"job", to_json(place.job)}});
+    for (const Candidate& one : candidates)
+        json.push_back({{"name", one.name}, {"platform", one.platform}, {"job", to_json(one.job)}});
     return json;
 }
 
 /// The jobs are checked only as they are submitted, so that a record still opens once its hardware is retired.
-inline std::vector<Place> read_places(const JsonReader& owner) {
-    std::vector<Place> places;
+inline std::vector<Candidate> read_candidates(const JsonReader& owner) {
+    std::vector<Candidate> all;
     for (const JsonReader& row : owner.list("places"))
-        places.push_back({row.at("name").as<std::string>(), row.at("platform").as<std::string>(),
-                          unchecked_job(read_draft(row.at("job").json()))});
-    return places;
+        all.push_back({row.at("name").as<std::string>(), row.at("platform").as<std::string>(),
+                       unchecked_job(read_draft(row.at("job").json()))});
+    return all;
+}
+
+/// Empty unless the job has a route.
+inline std::vector<Candidate> candidates_in(const Record& record) {
+    return read_candidates(JsonReader{record.job, "job"});
 }
 
 /// The options, but for every time that this one was given.

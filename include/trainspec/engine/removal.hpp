@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include <trainspec/engine/controller.hpp>
 #include <trainspec/engine/requests.hpp>
-#include <trainspec/engine/stored_job.hpp>
 #include <trainspec/engine/sweep_state.hpp>
 
 namespace trainspec::detail {
@@ -73,7 +73,7 @@ private:
 
     void choose(const std::string& text) {
         if (!store_.has(text))
-            return static_cast<void>(chosen_.insert(records_.load(find_job(records_, text, Namesakes::refused)).id));
+            return static_cast<void>(chosen_.insert(records_.load(finder_.find(text, Namesakes::refused)).id));
         sweeps_.insert(text);
         for (const auto& [id, record] : all_) {
             if (id.starts_with(text) && sweep_of(id) == text) chosen_.insert(id);
@@ -88,10 +88,8 @@ private:
     [[nodiscard]] std::string obstacle(const Record& record) {
         if (record.poll_result == PollResult::hidden) return "it may still run: " + record.why_hidden;
         if (!record.status.finished()) return fmt::format("it is {}; cancel it first", to_string(record.status.state));
-        if (const EndNotice notice{records_, record.id}; notice.is_pending()) {
-            notice.resume_watcher();
-            return "its --on-end command has yet to run";
-        }
+        if (EndCommand{records_.folder(record.id)}.is_pending())
+            return "its --on-end command has yet to run; wait " + record.id + " sees to that";
         const std::string sweep = sweep_of(record.id);
         if (!sweep.empty() && !is_finished(sweep)) return "the sweep " + sweep + " has not ended; cancel that first";
         try {
@@ -105,7 +103,7 @@ private:
     /// Names an output that would go with the job, and that no folder which it was fetched to still has.
     [[nodiscard]] std::string only_copy_of(const Record& record) const {
         const Receipts fetched{records_.folder(record.id)};
-        for (const StoredJob& run : runs_of(records_, record)) {
+        for (const JobRun& run : runs_of(records_, record)) {
             for (const OwnOutput& output : run.driver.client().own_outputs(run.record, monitor_)) {
                 if (output.name.empty()) return output.place;
                 if (fetched.has(output)) continue;
@@ -157,7 +155,7 @@ private:
     void remove_job(const Record& record) {
         try {
             std::uint64_t bytes = size_of(records_.folder(record.id));
-            for (const StoredJob& run : runs_of(records_, record)) {
+            for (const JobRun& run : runs_of(records_, record)) {
                 bytes += run.driver.client().remove_staged(run.record, is_dry_, monitor_);
                 if (!is_dry_) workspace::Home{run.folder()}.remove();
             }
@@ -195,6 +193,7 @@ private:
     bool takes_outputs_;
     Monitor monitor_;
     JobRecords records_;
+    JobFinder finder_{records_};
     tune::SweepStore store_{records_};
     std::map<std::string, Record> all_ = by_id(stored_records(records_));
     std::set<std::string> chosen_;

@@ -16,16 +16,15 @@ namespace trainspec::detail {
 class Rerun {
 public:
     explicit Rerun(const StoredJob& earlier) : earlier_{earlier}, runs_{runs_of(earlier.records, earlier.record)} {
-        const std::vector<Place> places = read_places(JsonReader{earlier.record.job, "job"});
-        const std::vector<Attempt> attempts =
-            places.empty() ? std::vector<Attempt>{} : Route::stored_in(earlier.record).attempts;
-        place_ = attempts.empty() ? 0 : attempts.back().place;
-        platform_ = places.empty() ? earlier.record.details.value("rehearses", earlier.record.platform)
-                                   : places.at(place_).platform;
-        const Job asked = places.size() > 1 ? places[place_].job : job_in(earlier.record);
+        const std::vector<Candidate> candidates = candidates_in(earlier.record);
+        const std::vector<Attempt>& attempts = route_of(earlier.record).attempts;
+        candidate_ = attempts.empty() ? 0 : attempts.back().candidate;
+        platform_ = candidates.empty() ? earlier.record.details.value("rehearses", earlier.record.platform)
+                                       : candidates.at(candidate_).platform;
+        const Job asked = candidates.size() > 1 ? candidates[candidate_].job : job_in(earlier.record);
         job_ = JobAccess::make(asked.cluster(), without_own_options(asked));
         if (const std::string folder = text_at(earlier.record.origin, "/working_dir");
-            !folder.empty() && places.size() < 2)
+            !folder.empty() && candidates.size() < 2)
             job_ = job_->with(working_dir(runtime(folder)));
     }
 
@@ -155,7 +154,7 @@ private:
             return inherited;
         if (runs_.empty())
             return {{"id", earlier.id},
-                    {"snapshot", fs::path{Route::stored_in(earlier).snapshot} / std::to_string(place_ + 1)}};
+                    {"snapshot", fs::path{route_of(earlier).snapshot} / std::to_string(candidate_ + 1)}};
         const Record& last = runs_.back().record;
         Json code = {{"id", earlier.id},
                      {"snapshot", last.origin.value("snapshot", (runs_.back().folder() / "snapshot").native())},
@@ -196,7 +195,7 @@ private:
         if (runs_.empty()) refuse_because("that never started; drop --resume");
         if (settings_of(job).output_dir != settings_of(*job_).output_dir)
             refuse_because("it must keep that job's output_dir; drop --output-dir");
-        const StoredJob& last = runs_.back();
+        const JobRun& last = runs_.back();
         const bool is_same_platform = target.platform == last.driver.backend().platform;
         if (const std::string own = text_at(last.record.details, "/checkpoint_uri");
             is_same_platform && !own.empty() && target.with_folder != nullptr)
@@ -209,8 +208,8 @@ private:
     }
 
     const StoredJob& earlier_;
-    std::vector<StoredJob> runs_;
-    std::size_t place_ = 0;
+    std::vector<JobRun> runs_;
+    std::size_t candidate_ = 0;
     std::string platform_;
     std::optional<Job> job_;
 };

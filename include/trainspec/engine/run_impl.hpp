@@ -22,9 +22,7 @@
 namespace trainspec {
 
 TRAINSPEC_FUNC JobHandle JobHandle::open(const std::string& id) {
-    const detail::StoredJob job{id};
-    detail::EndNotice{job.records, job.record.id}.resume_watcher();
-    return JobHandle{detail::open_job(job.record, job.driver, nullptr)};
+    return JobHandle{detail::open_job(detail::StoredJob{id}, nullptr)};
 }
 
 TRAINSPEC_FUNC const std::string& JobHandle::id() const { return job_->record.id; }
@@ -41,19 +39,19 @@ TRAINSPEC_FUNC std::string JobHandle::image() const {
 
 TRAINSPEC_FUNC std::string JobHandle::console_url() const { return job_->record.details.value("console_url", ""); }
 
-TRAINSPEC_FUNC Status JobHandle::status() const { return job_->driver().refresh(job_->record, job_->monitor).status; }
+TRAINSPEC_FUNC Status JobHandle::status() const { return job_->follower().refresh(job_->record, job_->monitor).status; }
 
 TRAINSPEC_FUNC Status JobHandle::wait() const {
-    return job_->driver().follow(job_->record, nullptr, job_->monitor).status;
+    return detail::Caretaker{{job_->job()}, job_->monitor, {}}.follow(job_->job()).status;
 }
 
 TRAINSPEC_FUNC void JobHandle::logs(const std::function<void(std::string_view, std::string_view)>& take,
                                     bool follow) const {
     const detail::LogSink sink = [&take](std::string_view lines) { detail::for_each_line(lines, take); };
     if (follow) {
-        static_cast<void>(job_->driver().follow(job_->record, sink, job_->monitor));
+        static_cast<void>(job_->follower().follow(job_->record, sink, job_->monitor));
     } else {
-        job_->driver().read_logs(job_->record, sink, job_->monitor);
+        job_->follower().read_logs(job_->record, sink, job_->monitor);
     }
 }
 
@@ -70,28 +68,28 @@ TRAINSPEC_FUNC void JobHandle::fetch(const std::filesystem::path& folder) const 
 }
 
 TRAINSPEC_FUNC void JobHandle::on_end(const std::vector<std::string>& command) const {
-    detail::EndNotice{job_->stored().records, id()}.set(command);
+    detail::run_on_end(job_->job(), command, {});
 }
 
-TRAINSPEC_FUNC void JobHandle::cancel() const { job_->driver().cancel(job_->record, job_->monitor); }
+TRAINSPEC_FUNC void JobHandle::cancel() const { job_->follower().cancel(job_->record, job_->monitor); }
 
 TRAINSPEC_FUNC JobHandle run(const Job& job, Platform platform, const Progress& progress) {
     if (!remote()) return JobHandle{detail::start(job, detail::backend_of(platform.name), {.monitor = {progress}})};
     detail::Record own;
     own.id = detail::lookup("CLOUD_ML_JOB_ID").value_or("");
-    return JobHandle{detail::open_job(std::move(own), std::nullopt, nullptr)};
+    return JobHandle{std::make_shared<const detail::OpenJob>(detail::OpenJob{std::move(own), std::nullopt, {nullptr}})};
 }
 
 TRAINSPEC_FUNC JobHandle run(const Profile& profile, const Progress& progress) {
-    const std::vector<detail::Place> places = detail::places_of(profile);
-    if (remote() || places.empty()) return run(profile.job, profile.platform, progress);
+    const std::vector<detail::Candidate> candidates = detail::candidates_of(profile);
+    if (remote() || candidates.empty()) return run(profile.job, profile.platform, progress);
     return JobHandle{detail::start(profile.job, detail::backend_of(profile.platform.name),
-                                   {.monitor = {progress}, .places = places})};
+                                   {.monitor = {progress}, .candidates = candidates})};
 }
 
 TRAINSPEC_FUNC JobHandle rerun(const JobHandle& earlier, const RerunOptions& how, const Progress& progress) {
     detail::StoredJob stored{earlier.id()};
-    stored.record = stored.driver.refresh(stored.record, {progress});
+    stored.record = stored.follower.refresh(stored.record, {progress});
     if (stored.record.details.contains("rehearses") && how.platform.name.empty())
         throw std::invalid_argument{"that job was a rehearsal; name the platform to run it on"};
     const detail::Rerun again{stored};
@@ -105,8 +103,8 @@ TRAINSPEC_FUNC JobHandle rerun(const JobHandle& earlier, const RerunOptions& how
 TRAINSPEC_FUNC std::vector<JobHandle> list_jobs(const JobFilter& filter) {
     std::vector<JobHandle> jobs;
     for (const detail::Record& record : detail::current_records(filter, {nullptr}, nullptr)) {
-        if (const detail::Backend* const backend = detail::find_backend(record.platform))
-            jobs.emplace_back(detail::open_job(record, detail::Driver{*backend}, nullptr));
+        if (record.route || detail::find_backend(record.platform) != nullptr)
+            jobs.emplace_back(detail::open_job({detail::JobRecords{}, record}, nullptr));
     }
     return jobs;
 }

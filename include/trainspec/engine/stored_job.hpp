@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <iterator>
 #include <map>
 #include <optional>
 #include <stdexcept>
@@ -15,11 +16,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <trainspec/detail/forks.hpp>
 #include <trainspec/detail/join.hpp>
-#include <trainspec/engine/driver.hpp>
-#include <trainspec/engine/record.hpp>
 #include <trainspec/engine/requests.hpp>
+#include <trainspec/engine/route_tracker.hpp>
 
 namespace trainspec::detail {
 
@@ -45,61 +44,114 @@ inline std::vector<Record> stored_records(const JobRecords& records, const Progr
     return all;
 }
 
-/// The id of the job that has this id, else this name, else an id that starts so. Throws `UnknownJob`.
-inline std::string find_job(const JobRecords& records, const std::string& text,
-                            Namesakes namesakes = Namesakes::newest) {
-    if (records.has(text)) return text;
-    std::vector<std::string> found;
-    std::vector<std::string> unfinished;
-    for (const Record& record : stored_records(records)) {
-        if (record.name == text) found.push_back(record.id);
-        if (record.name == text && namesakes == Namesakes::unfinished && !record.status.finished()) {
-            Record now = record;
-            static_cast<void>(Driver{backend_of(now.platform), records}.try_poll({&now, 1}, {nullptr}));
-            if (!now.status.finished()) unfinished.push_back(now.id);
-        }
-    }
-    if (!found.empty() && namesakes != Namesakes::refused)
-        found = unfinished.empty() ? std::vector{found[0]} : unfinished;
-    if (found.empty() && !text.empty()) {
-        found = records.ids();
-        std::erase_if(found, [&text](const std::string& id) { return !id.starts_with(text); });
-    }
-    if (found.size() < 2) return found.empty() ? records.load(text).id : found[0];
-    std::sort(found.begin(), found.end());
-    const std::size_t count = found.size();
-    found.resize(std::min<std::size_t>(count, 5));
-    throw UnknownJob{fmt::format("{} stands for {} jobs; give one of their ids: {}{}", shown(text), count,
-                                 fmt::join(found, ", "), count > 5 ? " and more" : "")};
-}
+/// Finds jobs by what users call them. It reads the records at most once, however many names it is given.
+class JobFinder {
+public:
+    explicit JobFinder(JobRecords records = JobRecords{}) : records_{std::move(records)} {}
 
-/// A job that an earlier process submitted, with its platform's driver.
+    /// The id of the job that has this id, else this name, else an id that starts so. Throws `UnknownJob`.
+    std::string find(const std::string& text, Namesakes namesakes = Namesakes::newest) {
+        if (records_.has(text)) return text;
+        if (!all_) all_ = stored_records(records_);
+        std::vector<std::string> found;
+        std::vector<std::string> unfinished;
+        for (const Record& record : *all_) {
+            if (record.name != text) continue;
+            found.push_back(record.id);
+            if (namesakes == Namesakes::unfinished && is_unfinished(record)) unfinished.push_back(record.id);
+        }
+        if (!found.empty() && namesakes != Namesakes::refused)
+            found = unfinished.empty() ? std::vector{found[0]} : unfinished;
+        if (found.empty() && !text.empty()) found = ids_that_start_with(text);
+        if (found.size() < 2) return found.empty() ? records_.load(text).id : found[0];
+        std::sort(found.begin(), found.end());
+        const std::size_t count = found.size();
+        found.resize(std::min<std::size_t>(count, 5));
+        throw UnknownJob{fmt::format("{} stands for {} jobs; give one of their ids: {}{}", shown(text), count,
+                                     fmt::join(found, ", "), count > 5 ? " and more" : "")};
+    }
+
+private:
+    [[nodiscard]] bool is_unfinished(Record record) const {
+        if (!record.status.finished())
+            static_cast<void>(follower_for(record.platform, records_).try_poll({&record, 1}, {nullptr}));
+        return !record.status.finished();
+    }
+
+    std::vector<std::string> ids_that_start_with(const std::string& text) {
+        if (!ids_) ids_ = records_.ids();
+        std::vector<std::string> found;
+        std::copy_if(ids_->begin(), ids_->end(), std::back_inserter(found),
+                     [&text](const std::string& id) { return id.starts_with(text); });
+        return found;
+    }
+
+    JobRecords records_;
+    std::optional<std::vector<Record>> all_;
+    std::optional<std::vector<std::string>> ids_;  ///< With those of records that cannot be read.
+};
+
+/// A job that has been submitted, with what follows it.
 struct StoredJob {
     /// Throws `UnknownJob`.
-    explicit StoredJob(const std::string& text, Namesakes namesakes = Namesakes::newest)
-        : StoredJob{JobRecords{}, JobRecords{}.load(find_job(JobRecords{}, text, namesakes))} {}
+    explicit StoredJob(const std::string& text) : StoredJob{JobRecords{}, JobRecords{}.load(JobFinder{}.find(text))} {}
 
     StoredJob(const JobRecords& store, Record known)
-        : records{store}, record{std::move(known)}, driver{backend_of(record.platform), store} {}
+        : records{store}, record{std::move(known)}, follower{follower_for(record.platform, store)} {}
+
+    /// The follower of a job that has just been sent keeps the driver's login.
+    StoredJob(const Driver& sender, Record known)
+        : records{sender.records()},
+          record{std::move(known)},
+          follower{record.route ? follower_for(record.platform, records) : Follower{sender}} {}
 
     [[nodiscard]] fs::path folder() const { return records.folder(record.id); }
 
     JobRecords records;
     Record record;
+    Follower follower;
+};
+
+/// A job on one platform: either the whole of it, or one attempt of a job that has a route.
+struct JobRun {
+    JobRun(const JobRecords& store, Record known)
+        : record{std::move(known)}, driver{backend_of(record.platform), store} {}
+
+    [[nodiscard]] fs::path folder() const { return driver.records().folder(record.id); }
+
+    Record record;
     Driver driver;
 };
 
-/// The job on each platform that has had it, in order. Unless it has several places or has waited for another, that is
-/// only itself.
-inline std::vector<StoredJob> runs_of(const JobRecords& records, const Record& record) {
-    if (record.platform != first_of_platform.name) return {{records, record}};
-    std::vector<StoredJob> runs;
-    const std::vector<Attempt> attempts = Route::stored_in(record).attempts;
-    for (std::size_t i = 0; i != attempts.size(); ++i) {
-        const JobRecords own{attempt_root(records.folder(record.id), i)};
-        if (attempts[i].was_sent && own.has(record.id)) runs.emplace_back(own, own.load(record.id));
+/// The job on each platform that has had it, in order.
+inline std::vector<JobRun> runs_of(const JobRecords& records, const Record& record) {
+    if (!record.route) return {{records, record}};
+    std::vector<JobRun> runs;
+    for (std::size_t i = 0; i != record.route->attempts.size(); ++i) {
+        const JobRecords own = records.of_attempt(record.id, i);
+        if (record.route->attempts[i].was_sent && own.has(record.id)) runs.emplace_back(own, own.load(record.id));
     }
     return runs;
+}
+
+/// The on-demand estimate for the time that the job has had its machines. Nothing where there are no prices.
+inline std::optional<double> cost_so_far(const Record& record) {
+    const Route& route = route_of(record);
+    const std::optional<double> earlier = route.cost() == 0 ? std::nullopt : std::optional{route.cost()};
+    if (record.route && !route.has_open_attempt()) return earlier;
+    const Candidate last = record.route ? candidates_in(record).at(route.attempts.back().candidate)
+                                        : Candidate{"", record.platform, job_in(record)};
+    const Backend& backend = backend_of(last.platform);
+    if (!has_prices(backend) || !backend.check(last.job, settings_of(last.job)).ok()) return earlier;
+    const std::optional<Cost> rate = cost_on(backend, last.job);
+    if (!rate || !rate->known()) return earlier;
+
+    const Time end = parse_timestamp(record.ended).value_or(std::chrono::system_clock::now());
+    const std::string start =
+        record.details.value("started", record.status.state == State::queued ? "" : record.created);
+    const std::chrono::duration<double, std::ratio<3600>> hours =
+        end - std::min(end, parse_timestamp(start).value_or(end));
+    return route.cost() + rate->usd_per_hour * hours.count();
 }
 
 /// Proves that `fetch` has made a copy of an output, and that neither has changed since.
@@ -141,7 +193,7 @@ private:
 
 /// Copies a job's outputs into a folder, or throws a `PlatformError` that says why it cannot.
 inline void fetch_job(const StoredJob& job, const fs::path& folder, const Monitor& monitor) {
-    const std::vector<StoredJob> runs = runs_of(job.records, job.record);
+    const std::vector<JobRun> runs = runs_of(job.records, job.record);
     if (runs.empty()) refuse_fetch(job.record.id, "it has not started");
     Client& client = runs.back().driver.client();
     if (!client.fetch(runs.back().record, folder, monitor))
@@ -159,7 +211,7 @@ inline bool matches_but_for_state(const Record& record, const JobFilter& filter)
         return std::chrono::system_clock::now() - parse_timestamp(record.created).value_or(Time{});
     };
     const bool is_there = filter.platform.empty() || filter.platform == shown_platform(record) ||
-                          filter.platform == text_at(record.details, "/place");
+                          filter.platform == shown_candidate(record);
     return is_there &&
            (filter.name.empty() || record.name == filter.name ||
             ::fnmatch(filter.name.c_str(), record.name.c_str(), 0) == 0) &&
@@ -179,8 +231,8 @@ public:
             std::vector<Record> group;
             for (const Record* record : own) group.push_back(*record);
             try {
-                static_cast<void>(
-                    drivers_.try_emplace(platform, backend_of(platform)).first->second.try_poll(group, monitor));
+                if (!followers_.contains(platform)) followers_.emplace(platform, follower_for(platform, JobRecords{}));
+                static_cast<void>(followers_.at(platform).try_poll(group, monitor));
             } catch (const Interrupted&) {
                 throw;
             } catch (const std::runtime_error& error) {
@@ -191,7 +243,7 @@ public:
     }
 
 private:
-    std::map<std::string, Driver> drivers_;
+    std::map<std::string, Follower> followers_;
 };
 
 /// Newest first, with their states as of now. `complain` hears of each record that cannot be read.
@@ -204,52 +256,5 @@ inline std::vector<Record> current_records(const JobFilter& filter, const Monito
     });
     return records;
 }
-
-/// A command that runs on this machine when a job has ended. A process in the background waits for that, and whoever
-/// looks at the job starts another if it has gone. The file is renamed first, so the command never runs twice.
-class EndNotice {
-public:
-    EndNotice(JobRecords records, std::string id) : records_{std::move(records)}, id_{std::move(id)} {}
-
-    void set(const std::vector<std::string>& command) const {
-        if (command.empty()) throw std::invalid_argument{"the command for a job's end has no words"};
-        write_file(file("on-end.json"), to_text({{"command", command}, {"directory", fs::current_path()}}));
-        resume_watcher();
-    }
-
-    [[nodiscard]] bool is_pending() const { return fs::exists(file("on-end.json")); }
-
-    void resume_watcher() const {
-        const Descriptor lock = is_pending() ? try_lock(file("on-end.lock")) : Descriptor{};
-        if (lock) run_in_background("job-notice", {lock.get()}, [this] { await_and_run(); });
-    }
-
-private:
-    [[nodiscard]] fs::path file(const char* name) const { return records_.folder(id_) / name; }
-
-    void await_and_run() const {
-        const StoredJob job{records_, records_.load(id_)};
-        const Record ended = job.driver.follow(job.record, nullptr, {nullptr});
-        const Json asked = parse_json(read_file(file("on-end.json")));
-        const Descriptor log = open_file(file("on-end.log"), O_WRONLY | O_CREAT | O_APPEND);
-        const Descriptor outcome = memory_file(to_text(summary(ended), -1));
-        Spawn program{asked.at("command"), this_environment(), outcome.get(), log.get(), log.get()};
-        if (fs::is_directory(text_at(asked, "/directory"))) program.directory = text_at(asked, "/directory");
-        program.environment["TRAINSPEC_JOB_ID"] = ended.id;
-        program.environment["TRAINSPEC_JOB_NAME"] = ended.name;
-        program.environment["TRAINSPEC_JOB_STATE"] = to_string(ended.status.state);
-        program.environment["TRAINSPEC_JOB_MESSAGE"] = ended.status.message;
-        fs::rename(file("on-end.json"), file("on-end.done"));
-        try {
-            if (const int status = wait_for(spawn(program)); status != 0)
-                write_all(log.get(), "it " + describe_exit(status) + '\n', "the log");
-        } catch (const std::system_error& error) {
-            write_all(log.get(), std::string{error.what()} + '\n', "the log");
-        }
-    }
-
-    JobRecords records_;
-    std::string id_;
-};
 
 }  // namespace trainspec::detail

@@ -8,8 +8,8 @@
 
 #include <fmt/format.h>
 
-#include <trainspec/engine/backend.hpp>
 #include <trainspec/engine/output_owner.hpp>
+#include <trainspec/engine/stored_job.hpp>
 #include <trainspec/format/overlay.hpp>
 #include <trainspec/spec/command_kinds.hpp>
 #include <trainspec/task/metric_lines.hpp>
@@ -100,7 +100,7 @@ inline void finish_earlier_copies(const Settings& settings, const Monitor& monit
         const JobRecords records{owner.parent_path().parent_path()};
         try {
             Record record = records.load(owner.filename());
-            if (!record.status.finished()) backend_of(record.platform).connect(records)->poll({&record, 1}, monitor);
+            if (!record.status.finished()) follower_for(record.platform, records).tracker().poll({&record, 1}, monitor);
             const std::string remark = record.status.finished() ? workspace::Home{owner}.finish() : "";
             if (!remark.empty()) monitor.tell(record.id + ": " + remark);
         } catch (const Interrupted&) {
@@ -125,6 +125,23 @@ inline std::string hypertune_file_for(const Backend& backend, const Settings& se
     return (ObjectPath::of(settings.output_dir) / "logs" / id / std::string{own_hypertune_file}).mounted();
 }
 
+/// Claims an id for the job, and returns its record, which has not been saved.
+inline Record new_record(const Job& job, const Settings& settings, std::string_view platform,
+                         const SubmitOptions& options, const JobRecords& records) {
+    Record record;
+    record.job = to_json(job);
+    record.id = records.claim_id(options.id);
+    record.name = settings.name.empty() ? record.id : settings.name;
+    record.platform = platform;
+    record.created = timestamp();
+    record.origin = {{"working_dir", images::working_folder(settings)}, {"repeats", options.repeats}};
+    if (!options.resumes.empty()) record.origin["resumes"] = options.resumes;
+    const fs::path snapshot =
+        options.repeats.is_null() ? options.snapshot : fs::path{text_at(options.repeats, "/snapshot")};
+    if (!snapshot.empty()) record.origin["snapshot"] = snapshot;
+    return record;
+}
+
 /// Takes one job through the steps of submitting. However they fail, at most one job runs, and one that may exist has
 /// a record that finds it.
 class Submitter {
@@ -147,7 +164,7 @@ public:
         OutputClaim output{client_, records_, pending_.settings, options_,
                            version_.value("digest", text_at(options_.repeats, "/id"))};
         output.check();
-        if (const auto cost = cost_on(backend_, pending_.job)) options_.monitor.tell(describe(*cost, backend_.site));
+        tell_cost();
         if (backend_.runs_image(pending_.settings)) obtain_image();
         options_.monitor.check();
         if (!options_.resends) claim_id();
@@ -191,19 +208,21 @@ private:
     }
 
     void claim_id() {
-        Record& record = pending_.record;
-        record.job = to_json(pending_.job);
-        record.id = records_.claim_id(options_.id);
-        record.name = pending_.settings.name.empty() ? record.id : pending_.settings.name;
-        record.platform = backend_.platform.name;
-        record.created = timestamp();
-        record.origin = {{"working_dir", images::working_folder(pending_.settings)},
-                         {"repeats", options_.repeats},
-                         {"version", version_}};
-        if (!options_.resumes.empty()) record.origin["resumes"] = options_.resumes;
-        if (!pending_.snapshot.empty()) record.origin["snapshot"] = pending_.snapshot;
+        Json details = std::move(pending_.record.details);
+        Record& record = pending_.record =
+            new_record(pending_.job, pending_.settings, backend_.platform.name, options_, records_);
+        record.details = std::move(details);
+        record.origin["version"] = version_;
         if (const std::string file = hypertune_file_for(backend_, pending_.settings, record.id); !file.empty())
             record.origin["variables"][hypertune_variable] = file;
+    }
+
+    void tell_cost() const {
+        const std::optional<Cost> cost = cost_on(backend_, pending_.job);
+        if (!cost) return;
+        options_.monitor.tell(describe(*cost, backend_.site));
+        if (const std::string limit = describe_limit(backend_, pending_.job, *cost); !limit.empty())
+            options_.monitor.tell(limit);
     }
 
     /// After a try whose answer was lost, nothing is sent until a poll has shown that it made no job.
@@ -250,5 +269,14 @@ private:
     Json version_;
     bool may_exist_ = options_.resends;
 };
+
+/// Throws `InvalidSpec` or a `PlatformError`. Unless its failure is `unknown`, neither a job nor a record is left.
+inline Submission submit_to(const Driver& driver, const Job& job, const SubmitOptions& options) {
+    Submission submission = Submitter{driver.backend(), driver.client(), driver.records(), job, options}.run();
+    // A cancel that came while the request was under way found nothing to stop. If this poll fails, the next stops it.
+    if (driver.records().is_cancelled(submission.record.id))
+        static_cast<void>(driver.try_poll({&submission.record, 1}, options.monitor.uninterruptible()));
+    return submission;
+}
 
 }  // namespace trainspec::detail

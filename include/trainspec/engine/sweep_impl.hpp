@@ -13,11 +13,11 @@ namespace trainspec::detail::tune {
 inline Sweeper begin_for(const std::string& text, const Profile& profile, const Progress& progress) {
     const Json stored = parse_json(text);
     const Study study = read_study(JsonReader{stored});
-    std::vector<Place> places = places_of(profile);
-    for (Place& place : places) place.job = with_earlier_jobs(place.job, backend_of(place.platform));
-    const Backend& backend = backend_of(places.empty() ? profile.platform.name : first_of_platform.name);
-    return Sweeper::begin(with_earlier_jobs(profile.job, backend_of(profile.platform.name)), study, backend,
-                          {.monitor = {progress}, .places = places}, false);
+    std::vector<Candidate> candidates = candidates_of(profile);
+    for (Candidate& one : candidates) one.job = with_earlier_jobs(one.job, backend_of(one.platform));
+    const Backend& backend = backend_of(profile.platform.name);
+    return Sweeper::begin(with_earlier_jobs(profile.job, backend), study, backend,
+                          {.monitor = {progress}, .candidates = candidates}, false);
 }
 
 inline UntypedResult result_of(const SweepState& state) {

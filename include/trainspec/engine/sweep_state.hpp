@@ -10,6 +10,7 @@
 #include <set>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <system_error>
 #include <vector>
 
@@ -100,6 +101,10 @@ inline bool has_succeeded(const std::vector<Trial>& trials, const Study& study) 
 inline constexpr const char* sweep_format = "trainspec.sweep";
 inline constexpr int sweep_version = 1;
 
+/// Whether a sweep ends once its first trials have all failed.
+enum class EarlyStop : unsigned char { possible, happened, waived };
+inline constexpr std::string_view early_stop_names[] = {"possible", "happened", "waived"};
+
 /// All that a sweep needs in order to go on in another process.
 struct SweepState {
     std::string id;
@@ -109,7 +114,9 @@ struct SweepState {
     Study study;
     std::vector<Trial> trials = {};
     bool is_finished = false;
-    std::vector<Place> places = {};  ///< If each trial tries several.
+    std::vector<Candidate> candidates = {};  ///< If each trial tries several.
+    std::optional<SubmitContext> context = {};
+    EarlyStop early_stop = EarlyStop::possible;
 };
 
 inline Json write_sweep(const SweepState& sweep) {
@@ -130,7 +137,9 @@ inline Json write_sweep(const SweepState& sweep) {
             {"study", write_study(sweep.study)},
             {"trials", trials},
             {"finished", sweep.is_finished},
-            {"places", write_places(sweep.places)}};
+            {"places", write_candidates(sweep.candidates)},
+            {"context", sweep.context ? write_context(*sweep.context) : Json{}},
+            {"early_stop", early_stop_names[static_cast<int>(sweep.early_stop)]}};
 }
 
 inline SweepState read_sweep(const std::string& id, const Json& document) {
@@ -143,7 +152,9 @@ inline SweepState read_sweep(const std::string& id, const Json& document) {
                      read_study(json.at("study")),
                      {},
                      json.at("finished").as<bool>(),
-                     read_places(json)};
+                     read_candidates(json),
+                     read_context(json)};
+    if (const auto word = json.find("early_stop")) sweep.early_stop = word->as_one_of<EarlyStop>(early_stop_names);
     for (const JsonReader& row : json.list("trials")) {
         Trial& trial = sweep.trials.emplace_back(Trial{row.at("number").as<int>(),
                                                        {},

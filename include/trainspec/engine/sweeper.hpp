@@ -6,60 +6,68 @@
 #include <csignal>
 #include <cstddef>
 #include <exception>
-#include <limits>
+#include <map>
 #include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include <fmt/format.h>
 
 #include <trainspec/detail/digests.hpp>
-#include <trainspec/detail/forks.hpp>
 #include <trainspec/detail/join.hpp>
 #include <trainspec/engine/chain.hpp>
-#include <trainspec/engine/driver.hpp>
-#include <trainspec/engine/first_of.hpp>
 #include <trainspec/engine/metric_feed.hpp>
-#include <trainspec/engine/stored_job.hpp>
 #include <trainspec/engine/sweep_state.hpp>
 #include <trainspec/engine/trial.hpp>
 #include <trainspec/spec/search_space.hpp>
 
 namespace trainspec::detail::tune {
 
-inline bool uses_tuner(const Study& study, const Backend& backend) {
-    return backend.tuner != nullptr && study.algorithm == Algorithm::automatic && !study.metric.empty();
+/// Whether the platform's own service runs the search. `backend` is the first candidate's if there are several.
+inline bool uses_tuner(const Study& study, const Backend& backend, const std::vector<Candidate>& candidates) {
+    return candidates.empty() && backend.tuner != nullptr && study.algorithm == Algorithm::automatic &&
+           !study.metric.empty();
+}
+
+/// A tuner gives each trial the same time limit, so each gets an equal share of the sweep's `max_cost`.
+inline Job tuning_job(const Job& job, const Study& study, const Backend& backend) {
+    const std::optional<double> cap = settings_of(job)[option::max_cost];
+    return backend.tuner->tuning_job(for_a_tuner(cap ? job.with(max_cost(*cap / check_study(study))) : job, study),
+                                     study);
 }
 
 /// Runs a sweep to its end. A trial's job has an id that follows from the sweep's, so that whenever this process is
 /// killed, the next finds the trials that went on without it.
 class Sweeper {
 public:
-    /// Takes up the unfinished sweep that asked for the same, unless `is_fresh`.
+    /// Resumes the unfinished sweep that asked for the same, unless `is_fresh`.
     static Sweeper begin(const Job& job, const Study& study, const Backend& backend, SubmitOptions options,
                          bool is_fresh) {
         const Settings settings = settings_of(job);
         throw_errors(backend.check(job, settings));
         rules::trials_fit_the_site(job.cluster(), job.cluster().site(), std::min(study.parallel, check_study(study)));
-        if (!uses_tuner(study, backend) && !study.metric.empty())
-            static_cast<void>(MetricFile{backend, settings, {}, {}});
         static_cast<void>(unfinished_earlier_jobs(job, options.monitor));
-        const std::vector<Place> places = fixed_places(options.places);
-        for (const Place& place : study.metric.empty() ? std::vector<Place>{} : places)
-            static_cast<void>(MetricFile{backend_of(place.platform), settings_of(place.job), {}, {}});
 
         // So that the sweep can go on from any folder.
         const Job placed = job.with(working_dir(runtime(images::working_folder(settings).native())));
+        const std::vector<Candidate> several = fixed_candidates(options.candidates);
+        const std::string platform{several.empty() ? backend.platform.name : routed_platform};
+        const std::vector<Candidate> candidates =
+            several.empty() ? std::vector<Candidate>{{"", platform, placed}} : several;
+        const bool is_tuned = uses_tuner(study, backend, several);
+        for (const Candidate& one : is_tuned || study.metric.empty() ? std::vector<Candidate>{} : candidates)
+            static_cast<void>(MetricFile{backend_of(one.platform), settings_of(one.job), {}, {}});
+        const std::vector<Trial> trials = is_tuned ? std::vector<Trial>{} : plan_trials(study);
+        if (is_tuned) static_cast<void>(for_a_tuner(placed, study));
+        for (const Trial& trial : trials) static_cast<void>(with_values(placed, trial, study));
+
         Study asked = study;
         asked.parallel = 1;  // This alone may change.
-        const Json where = places.empty() ? Json(backend.platform.name) : write_places(places);
-        const std::vector<Place> candidates = places.empty() ? std::vector<Place>{{"", where, placed}} : places;
-        const std::vector<Trial> trials = uses_tuner(study, backend) ? std::vector<Trial>{} : plan_trials(study);
-        if (uses_tuner(study, backend)) static_cast<void>(for_a_tuner(placed, study));
-        for (const Trial& trial : trials) static_cast<void>(with_values(placed, trial, study));
+        const Json where = several.empty() ? Json(platform) : write_candidates(several);
         const std::string fingerprint =
             Sha256{}.add(Json{to_json(placed), write_study(asked), where, code_of(candidates, options)}.dump()).hex();
         const SweepStore sweeps{JobRecords{}};
@@ -69,8 +77,9 @@ public:
             return resumed;
         }
 
-        SweepState state{sweeps.claim_id(), fingerprint, std::string{backend.platform.name}, to_json(placed), study};
-        state.places = places;
+        SweepState state{sweeps.claim_id(), fingerprint, platform, to_json(placed), study};
+        state.candidates = several;
+        state.context = present_context(candidates, options.monitor);
         state.trials = trials;
         try {
             if (!trials.empty()) keep_code_of(candidates, sweeps.folder(state.id), options);
@@ -93,15 +102,26 @@ public:
 
     [[nodiscard]] const std::string& id() const { return state_.id; }
 
-    /// Lets another process take the sweep up. This one must then leave it alone.
+    /// Lets another process resume the sweep. This one must then leave it alone.
     void release() { lock_.close(); }
+
+    /// A sweep that has stopped because its first trials failed will run the rest.
+    void waive_early_stop() {
+        if (state_.early_stop != EarlyStop::happened) return;
+        for (Trial& trial : state_.trials) {
+            if (trial.status.state == State::cancelled) trial.status = {};
+        }
+        state_.early_stop = EarlyStop::waived;
+        state_.is_finished = false;
+        sweeps_.save(state_);
+    }
 
     /// Stops the trials that run, and ends the sweep for good.
     [[nodiscard]] SweepState cancel() {
         if (state_.is_finished) return state_;
         find_unsaved_attempts();
         if (const std::optional<Record> tuning = stored(state_.id))
-            driver_.cancel(*tuning, options_.monitor.uninterruptible());
+            follower_.cancel(*tuning, options_.monitor.uninterruptible());
         cancel_running_trials();
         options_.monitor = options_.monitor.uninterruptible();
         for (Trial& trial : state_.trials) {
@@ -119,6 +139,7 @@ public:
     [[nodiscard]] SweepState run() {
         if (state_.is_finished) return state_;
         if (fs::exists(sweeps_.cancel_mark(state_.id))) return cancel();
+        expect_own_account();
         find_unsaved_attempts();
         const bool is_resumed = std::any_of(state_.trials.begin(), state_.trials.end(),
                                             [](const Trial& trial) { return trial.attempts != 0; });
@@ -127,7 +148,7 @@ public:
                                           state_.platform));
         while (!is_resumed && !unfinished_earlier_jobs(job_, options_.monitor).empty())
             options_.monitor.sleep_until(options_.monitor.clock.now() + poll_interval());
-        if (uses_tuner(state_.study, backend_)) {
+        if (uses_tuner(state_.study, driver_.backend(), state_.candidates)) {
             follow_tuning_job();
         } else {
             run_trials();
@@ -139,23 +160,24 @@ public:
 
 private:
     /// The digest of the project. After an edit, the same command starts a new sweep.
-    static std::string code_of(const std::vector<Place>& places, const SubmitOptions& options) {
-        for (const Place& place : places) {
-            const Settings settings = settings_of(place.job);
-            if (uses_project(backend_of(place.platform), settings))
+    static std::string code_of(const std::vector<Candidate>& candidates, const SubmitOptions& options) {
+        for (const Candidate& candidate : candidates) {
+            const Settings settings = settings_of(candidate.job);
+            if (uses_project(backend_of(candidate.platform), settings))
                 return JobProject{settings, JobRecords{}, options.excluded}.digest();
         }
         return "";
     }
 
-    /// All trials run the code of this moment. With several places, each has a snapshot of its own.
-    static void keep_code_of(const std::vector<Place>& places, const fs::path& folder, SubmitOptions options) {
+    /// All trials run the code of this moment. With several candidates, each has a snapshot of its own.
+    static void keep_code_of(const std::vector<Candidate>& candidates, const fs::path& folder, SubmitOptions options) {
         const JobRecords records;
-        for (std::size_t i = 0; i != places.size(); ++i) {
-            options.snapshot = places.size() == 1 ? folder / "snapshot" : folder / "snapshot" / std::to_string(i + 1);
-            const Job trial = places[i].job.with(env("CLOUD_ML_TRIAL_ID", "1"));
+        for (std::size_t i = 0; i != candidates.size(); ++i) {
+            options.snapshot =
+                candidates.size() == 1 ? folder / "snapshot" : folder / "snapshot" / std::to_string(i + 1);
+            const Job trial = candidates[i].job.with(env("CLOUD_ML_TRIAL_ID", "1"));
             PendingJob later{trial, settings_of(trial), options, records};
-            keep_code(backend_of(places[i].platform), later, folder);
+            keep_code(backend_of(candidates[i].platform), later, folder);
         }
     }
 
@@ -172,7 +194,7 @@ private:
 
     void pause(const Monitor& monitor) const {
         monitor.sleep_until(monitor.clock.now() +
-                            (backend_.is_remote ? poll_interval() : std::chrono::milliseconds{10}));
+                            (follower_.is_remote() ? poll_interval() : std::chrono::milliseconds{10}));
     }
 
     /// Nothing if the record is missing or damaged, as a crash of the machine can leave it.
@@ -186,23 +208,22 @@ private:
 
     void follow_tuning_job() {
         Record record = stored(state_.id).value_or(Record{});
-        if (!record.id.empty()) driver_.await_news({&record, 1}, options_.monitor);
+        if (!record.id.empty()) follower_.await_news({&record, 1}, options_.monitor);
         if (record.id.empty() || record.poll_result == PollResult::unsent) {
             SubmitOptions options = options_;
             options.id = state_.id;
             options.resends = !record.id.empty();
             if (!options.resends) jobs_.discard(state_.id);
-            record = driver_.submit(backend_.tuner->tuning_job(for_a_tuner(job_, state_.study), state_.study), options)
-                         .record;
+            record = submit_to(driver_, tuning_job(job_, state_.study, driver_.backend()), options).record;
             options_.monitor.tell(text_at(record.details, "/console_url"));
         }
         try {
             for (take_trials(record); !record.status.finished(); take_trials(record)) {
                 pause(options_.monitor);
-                driver_.await_news({&record, 1}, options_.monitor);
+                follower_.await_news({&record, 1}, options_.monitor);
             }
         } catch (const Interrupted&) {
-            driver_.cancel(record, options_.monitor.uninterruptible(), endless_retries);
+            follower_.cancel(record, options_.monitor.uninterruptible(), endless_retries);
             state_.is_finished = true;
             sweeps_.save(state_);
             throw;
@@ -213,7 +234,8 @@ private:
     }
 
     void take_trials(const Record& record) {
-        const std::vector<Trial> before = std::exchange(state_.trials, backend_.tuner->trials_of(record, state_.study));
+        const std::vector<Trial> before =
+            std::exchange(state_.trials, driver_.backend().tuner->trials_of(record, state_.study));
         for (Trial& trial : state_.trials) {
             trial.job = record.id;
             if (record.status.finished() && !trial.status.finished()) trial.status = {State::cancelled};
@@ -237,6 +259,7 @@ private:
     }
 
     void run_trials() {
+        terms_ = sweep_terms();
         try {
             resume_running_trials();
             while (advance()) pause(options_.monitor);
@@ -261,7 +284,8 @@ private:
     template <class Visit>
     void poll_trials(Visit visit) {
         std::vector<Record> records = running_records();
-        driver_.await_news(records, options_.monitor);
+        for (const Record& record : records) pick_up(follower_, record, options_.command);
+        follower_.await_news(records, options_.monitor);
         auto next = records.begin();
         for (Trial& trial : state_.trials) {
             if (is_under_way(trial)) visit(trial, next != records.end() && next->id == trial.job ? &*next++ : nullptr);
@@ -271,9 +295,10 @@ private:
     /// A trial that went down with the last process says nothing of its parameters, and runs again.
     void resume_running_trials() {
         poll_trials([this](Trial& trial, const Record* record) {
-            if (record != nullptr && record->poll_result == PollResult::unsent) return submit(trial, true);
+            if (record != nullptr && record->poll_result == PollResult::unsent)
+                return submit_trial(trial, allowance_of(*record), true);
             const Status status = record == nullptr ? Status{State::cancelled} : record->status;
-            const bool was_killed = !backend_.is_remote && status.exit_code.value_or(128 + SIGKILL) == 128 + SIGKILL;
+            const bool was_killed = !follower_.is_remote() && status.exit_code.value_or(128 + SIGKILL) == 128 + SIGKILL;
             if (status.state == State::cancelled || (status.state == State::failed && was_killed)) trial.status = {};
         });
     }
@@ -284,44 +309,116 @@ private:
         std::vector<Record> stopping;
         for (const Record& record : running_records()) {
             try {
-                if (driver_.cancel(record, monitor, endless_retries)) stopping.push_back(record);
+                if (follower_.cancel(record, monitor, endless_retries)) stopping.push_back(record);
+                pick_up(follower_, record, options_.command);
             } catch (const std::runtime_error& error) {
                 warn(error.what());
             }
         }
         const auto is_finished = [](const Record& record) { return record.status.finished(); };
-        for (driver_.await_news(stopping, monitor); !std::all_of(stopping.begin(), stopping.end(), is_finished);
-             driver_.await_news(stopping, monitor))
+        for (follower_.await_news(stopping, monitor); !std::all_of(stopping.begin(), stopping.end(), is_finished);
+             follower_.await_news(stopping, monitor))
             pause(monitor);
     }
 
-    /// Returns false once every trial has ended.
+    [[nodiscard]] SweepTerms sweep_terms() const {
+        const JobTerms trial = terms_of(candidates_);
+        SweepTerms terms{.parallel = state_.study.parallel, .stops_early = state_.early_stop != EarlyStop::waived};
+        for (const JobTerms::Candidate& one : trial.candidates) {
+            if (!one.usd_per_hour) continue;
+            terms.max_cost = trial.max_cost;
+            terms.least_allowance = std::max(terms.least_allowance, *one.usd_per_hour / 60);
+        }
+        return terms;
+    }
+
+    [[nodiscard]] static std::optional<double> allowance_of(const Record& record) {
+        return record.route ? common_cap(candidates_in(record)) : settings_of(job_in(record))[option::max_cost];
+    }
+
+    /// What a trial's job has cost or, until it has ended, the most that it can.
+    double commitment_of(const std::string& job) {
+        if (final_costs_.contains(job)) return final_costs_.at(job);
+        const std::optional<Record> record = stored(job);
+        if (!record) return 0;
+        const double allowance = allowance_of(*record).value_or(0);
+        if (record->status.finished()) return final_costs_[job] = std::min(allowance, cost_so_far(*record).value_or(0));
+        return allowance;
+    }
+
+    [[nodiscard]] SweepTally tally() {
+        SweepTally tally;
+        for (const Trial& trial : state_.trials) {
+            tally.queued += trial.status.state == State::queued ? 1 : 0;
+            tally.running += trial.status.state == State::running ? 1 : 0;
+            tally.succeeded += trial.status.state == State::succeeded ? 1 : 0;
+            tally.failed += trial.status.state == State::failed ? 1 : 0;
+            for (int attempt = 1; terms_.max_cost && attempt <= trial.attempts; ++attempt)
+                tally.committed += commitment_of(job_of(trial, attempt));
+        }
+        return tally;
+    }
+
+    /// Returns false once the sweep has ended.
     bool advance() {
-        int running = 0;
-        poll_trials([&](Trial& trial, const Record* record) {
+        poll_trials([this](Trial& trial, const Record* record) {
             if (record == nullptr) trial.status = {};
             if (record != nullptr && record->status.finished()) settle(trial, *record);
-            running += is_under_way(trial) ? 1 : 0;
         });
-        for (Trial& trial : state_.trials) {
-            if (trial.status.state != State::queued || running >= state_.study.parallel) continue;
-            options_.monitor.check();
-            if (running >= most_at_once_) break;
-            count_attempt(trial);
-            save_now_and_then();
-            try {
-                submit(trial, false);
-            } catch (const PlatformError& error) {
-                if (error.failure() != SubmitFailure::no_capacity || running == 0) throw;
-                options_.monitor.tell(fmt::format("trial {} waits for another to end: {}", trial.number, error.what()));
-                --trial.attempts;
-                trial.status = {};
-                most_at_once_ = running;
-                break;
+        while (true) {
+            const SweepTally now = tally();
+            const SweepAction action = step(now, terms_);
+            if (const auto* const reason = std::get_if<action::EndSweep>(&action)) {
+                end(*reason);
+                return false;
             }
-            ++running;
+            const auto* const start = std::get_if<action::StartTrial>(&action);
+            if (start == nullptr) return true;
+            start_trial(start->max_cost, now.running);
         }
-        return running != 0;
+    }
+
+    void start_trial(std::optional<double> allowance, int running) {
+        options_.monitor.check();
+        Trial& trial = *std::find_if(state_.trials.begin(), state_.trials.end(),
+                                     [](const Trial& one) { return one.status.state == State::queued; });
+        expect_own_account();
+        count_attempt(trial);
+        save_now_and_then();
+        try {
+            submit_trial(trial, allowance, false);
+        } catch (const PlatformError& error) {
+            if (error.failure() != SubmitFailure::no_capacity || running == 0) throw;
+            options_.monitor.tell(fmt::format("trial {} waits for another to end: {}", trial.number, error.what()));
+            --trial.attempts;
+            trial.status = {};
+            terms_.parallel = running;
+        }
+    }
+
+    void end(action::EndSweep reason) {
+        if (reason == action::EndSweep::is_complete) return;
+        const bool only_fails = reason == action::EndSweep::only_fails;
+        const std::string why = only_fails ? "the first trials have all failed"
+                                           : fmt::format("the cap of {} USD is used up", terms_.max_cost.value_or(0));
+        for (Trial& trial : state_.trials) {
+            if (!trial.status.finished()) trial.status = {State::cancelled, "it was not started, since " + why};
+        }
+        if (only_fails) state_.early_stop = EarlyStop::happened;
+        options_.monitor.tell(fmt::format("the sweep stops, since {}{}", why,
+                                          only_fails ? "; to run the rest: sweep --resume " + state_.id : ""));
+    }
+
+    void expect_own_account() const {
+        for (std::size_t i = 0; i != candidates_.size(); ++i) {
+            std::optional<std::string> mismatch;
+            try {
+                mismatch = account_mismatch(state_.context, candidates_, i, options_.monitor);
+            } catch (const PlatformError&) {
+                continue;  // The submit waits out an outage, or falls back.
+            }
+            if (mismatch) throw PlatformError{fmt::format("the sweep {} cannot go on here: {}", state_.id, *mismatch)};
+        }
     }
 
     /// The file holds every trial, so writing it at each step would make a large sweep quadratic. What it lacks, the
@@ -341,20 +438,20 @@ private:
         trial.status = {State::running};
     }
 
-    [[nodiscard]] MetricFile metric_file(const Trial& trial, const Place& place) const {
-        return {backend_of(place.platform), settings_of(place.job), sweeps_.folder(state_.id), trial.job};
+    [[nodiscard]] MetricFile metric_file(const Trial& trial, const Candidate& candidate) const {
+        return {backend_of(candidate.platform), settings_of(candidate.job), sweeps_.folder(state_.id), trial.job};
     }
 
-    [[nodiscard]] Job trial_job(const Trial& trial, const Place& place) const {
-        const Settings settings = settings_of(place.job);
-        Job job =
-            with_values(place.job, trial, state_.study).with(env("CLOUD_ML_TRIAL_ID", std::to_string(trial.number)));
+    [[nodiscard]] Job trial_job(const Trial& trial, const Candidate& candidate) const {
+        const Settings settings = settings_of(candidate.job);
+        Job job = with_values(candidate.job, trial, state_.study)
+                      .with(env("CLOUD_ML_TRIAL_ID", std::to_string(trial.number)));
         if (!state_.study.metric.empty())
-            job = job.with(env("CLOUD_ML_HP_METRIC_FILE", metric_file(trial, place).path()));
+            job = job.with(env("CLOUD_ML_HP_METRIC_FILE", metric_file(trial, candidate).path()));
         // A sweep that was stored with no copy of its code goes on in the working folder, as it began.
         const fs::path folder = sweeps_.folder(state_.id);
         const bool has_code = workspace::has_entry(folder, "snapshot") || fs::exists(folder / "snapshot.version");
-        if (!has_code && backend_of(place.platform).shares_files) job = job.with(in_place());
+        if (!has_code && backend_of(candidate.platform).shares_files) job = job.with(in_place());
         // With the sweep's id in it, no trial resumes from another sweep's checkpoints.
         if (const std::string& base = settings.output_dir; !base.empty()) {
             job = job.with(output_dir(
@@ -363,18 +460,21 @@ private:
         return job;
     }
 
-    void submit(const Trial& trial, bool resends) {
+    void submit_trial(const Trial& trial, std::optional<double> allowance, bool resends) {
+        std::vector<Candidate> candidates = candidates_;
+        for (Candidate& one : candidates) {
+            one.job = trial_job(trial, one);
+            if (allowance && has_prices(backend_of(one.platform))) one.job = one.job.with(max_cost(*allowance));
+        }
         SubmitOptions options = options_;
-        options.places = state_.places;
-        for (Place& place : options.places) place.job = trial_job(trial, place);
+        options.candidates = state_.candidates.empty() ? std::vector<Candidate>{} : candidates;
         options.id = trial.job;
         options.resends = resends;
         options.snapshot = sweeps_.folder(state_.id) / "snapshot";
         // One estimate is enough, but the user should hear of an outage at any time.
-        options.monitor.progress = [this, is_first = trial.number == 1](std::string_view line) {
-            if (is_first || line.ends_with("still trying")) options_.monitor.tell(line);
-        };
-        static_cast<void>(driver_.submit(trial_job(trial, {"", state_.platform, job_}), options));
+        options.monitor.alerts = options_.monitor.progress;
+        if (trial.number != 1) options.monitor.progress = nullptr;
+        static_cast<void>(submit(driver_, candidates[0].job, options));
     }
 
     [[nodiscard]] std::optional<double> last_value(const Record& record, const std::string& metric) const {
@@ -385,13 +485,12 @@ private:
     }
 
     void settle(Trial& trial, const Record& record) {
-        const std::vector<Attempt> attempts =
-            state_.places.empty() ? std::vector<Attempt>{} : Route::stored_in(record).attempts;
-        const Place place = attempts.empty() ? Place{"", state_.platform, job_} : state_.places[attempts.back().place];
+        const std::vector<Attempt>& attempts = route_of(record).attempts;
+        const Candidate& candidate = candidates_[attempts.empty() ? 0 : attempts.back().candidate];
         const bool has_run = attempts.empty() || (attempts.back().was_sent && attempts.back().left_because.empty());
         const std::string& metric = state_.study.metric;
         const std::string reports =
-            has_run && !metric.empty() ? metric_file(trial, place).read(record, options_.monitor) : "";
+            has_run && !metric.empty() ? metric_file(trial, candidate).read(record, options_.monitor) : "";
         trial.metric = last_report(reports, metric);
         // That file has only the last reports, which may all be of other metrics.
         if (!trial.metric && !reports.empty()) trial.metric = last_value(record, metric);
@@ -411,32 +510,39 @@ private:
     SweepStore sweeps_{jobs_};
     SweepState state_;
     Descriptor lock_;
-    const Backend& backend_ = backend_of(state_.platform);
-    Driver driver_{backend_, jobs_};
     Job job_ = job_from_json(state_.job);
+    std::vector<Candidate> candidates_ =
+        state_.candidates.empty() ? std::vector<Candidate>{{"", state_.platform, job_}} : state_.candidates;
+    Driver driver_{backend_of(candidates_[0].platform), jobs_};
+    Follower follower_ = state_.candidates.empty() ? Follower{driver_} : follower_for(routed_platform, jobs_);
     int planned_ = check_study(state_.study);
     std::size_t unsaved_steps_ = 0;
-    int most_at_once_ =
-        std::numeric_limits<int>::max();  ///< How many trials ran when the platform had no capacity for another.
+    SweepTerms terms_;
+    std::map<std::string, double> final_costs_;  ///< By the ids of the jobs that have ended.
 };
 
 // What another process can do with a sweep.
 
-/// Leaves the sweep to a process in the background, whose progress goes into `sweep.log`. Returns the sweep's id.
+inline void control_sweep(TaskArguments& arguments, const std::vector<int>& /*descriptors*/) {
+    const std::string id = arguments.take();
+    const Progress log = [file = SweepStore{JobRecords{}}.folder(id) / "sweep.log"](std::string_view line) {
+        try_append(file, std::string{line} + '\n');
+    };
+    try {
+        static_cast<void>(Sweeper{id, {.monitor = {log}, .command = arguments.take()}}.run());
+    } catch (const std::exception& error) {
+        log(std::string{"error: "} + error.what());
+    }
+}
+
+inline constexpr BackgroundTask sweep_task{"sweep", control_sweep};
+[[gnu::init_priority(101)]] inline const Included included_sweep{sweep_task};
+
+/// Leaves the sweep to a controller in the background, whose progress goes into `sweep.log`. Returns the sweep's id.
 inline std::string detach(Sweeper sweeper, const fs::path& command) {
-    std::string id = sweeper.id();
     sweeper.release();
-    run_in_background("sweep", {}, [&] {
-        const Progress log = [file = SweepStore{JobRecords{}}.folder(id) / "sweep.log"](std::string_view line) {
-            try_append(file, std::string{line} + '\n');
-        };
-        try {
-            static_cast<void>(Sweeper{id, {.monitor = {log}, .command = command}}.run());
-        } catch (const std::exception& error) {
-            log(std::string{"error: "} + error.what());
-        }
-    });
-    return id;
+    start_in_background(sweep_task, TaskArguments{}.put(sweeper.id()).put(command.native()), {});
+    return sweeper.id();
 }
 
 /// Calls `act` with the sweep as soon as no other process runs it.

@@ -23,6 +23,7 @@ TRAINSPEC_FUNC trainspec::JobHandle trainspec::rehearse(const Job& job, Platform
     if (remote()) return run(job, platform, progress);
     const detail::Driver driver = detail::local::rehearsal_driver(detail::backend_of(platform.name), stand_ins);
     detail::refuse_to_hold_a_rehearsal(job, {progress});
-    return JobHandle{detail::open_job(driver.submit(job, {.monitor = {progress}}).record, driver, progress)};
+    return JobHandle{
+        detail::open_job({driver, detail::submit_to(driver, job, {.monitor = {progress}}).record}, progress)};
 }
 #endif

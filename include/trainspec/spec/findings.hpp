@@ -27,6 +27,8 @@ public:
         message_.append(message.data(), message.size());
     }
 
+    bool is_another_platforms_ = false;  // It is about an option that only another platform reads.
+
     [[nodiscard]] constexpr Severity severity() const { return severity_; }
 
     /// The rule's stable id, such as `accelerator-count`.

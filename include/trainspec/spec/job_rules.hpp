@@ -308,8 +308,11 @@ inline void options_mean_something(const Settings& settings, std::string_view ti
         const GivenOption* const given =
             *option.only_for == '\0' || option.only_for == title ? nullptr : settings.last(option);
         if (given == nullptr || (option.form == Form::words && given->texts.empty())) return;
-        found.warning("option-ignored", "{} is {}'s, and means nothing to {}", option.short_name(), option.only_for,
-                      title);
+        Problem problem{
+            Severity::warning, "option-ignored",
+            fmt::format("{} is {}'s, and means nothing to {}", option.short_name(), option.only_for, title)};
+        problem.is_another_platforms_ = true;
+        found.add(problem);
     });
 }
 

@@ -52,6 +52,7 @@ public:
         if (!messages_.emplace(problem.message()).second) return;
         const bool is_promoted = is_strict_ && problem.severity() == Severity::warning;
         all_.push_back(is_promoted ? Problem{Severity::error, problem.rule(), problem.message()} : problem);
+        all_.back().is_another_platforms_ = problem.is_another_platforms_;
     }
 
     template <class Range>

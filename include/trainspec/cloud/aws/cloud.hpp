@@ -175,6 +175,6 @@ inline constexpr Cloud cloud{
     .registry = {.owns = is_ecr, .ask = ask_ecr, .command = "docker login", .password = ecr_password, .user = "AWS"},
     .secrets = {secret_scheme.name, read_secret},
 };
-inline const bool is_cloud_included = include(cloud);
+[[gnu::init_priority(101)]] inline const Included included_cloud{cloud};
 
 }  // namespace trainspec::detail::aws

@@ -280,6 +280,6 @@ inline constexpr Cloud cloud{
     .secrets = {secret_scheme.name, access_secret},
     .build = build_in_the_cloud,
 };
-inline const bool is_cloud_included = include(cloud);
+[[gnu::init_priority(101)]] inline const Included included_cloud{cloud};
 
 }  // namespace trainspec::detail::google

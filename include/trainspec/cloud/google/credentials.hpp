@@ -52,16 +52,21 @@ inline bool lacks_quota(const Json& body) {
     return text_at(body, "/error/message").find("exceed quota limits") != std::string::npos;
 }
 
-/// What most often mends the error; empty if nothing is known.
-inline std::string cure_for(const Json& body, int status, const std::string& url) {
+/// The error's `ErrorInfo`, which has its reason as a constant. It is null if there is none.
+inline Json error_info(const Json& body) {
     const Json::json_pointer details{"/error/details"};
     for (const Json& detail : body.contains(details) ? body[details] : Json::array()) {
-        const std::string reason = text_at(detail, "/reason");
-        if (reason == "SERVICE_DISABLED") {
-            return "enable the API with gcloud services enable " + text_at(detail, "/metadata/service");
-        }
-        if (reason == "BILLING_DISABLED") return "link a billing account to the project";
+        if (!text_at(detail, "/reason").empty()) return detail;
     }
+    return {};
+}
+
+/// What most often mends the error; empty if nothing is known.
+inline std::string cure_for(const Json& body, int status, const std::string& url) {
+    const Json info = error_info(body);
+    if (text_at(info, "/reason") == "SERVICE_DISABLED")
+        return "enable the API with gcloud services enable " + text_at(info, "/metadata/service");
+    if (text_at(info, "/reason") == "BILLING_DISABLED") return "link a billing account to the project";
     if (status == 401 || text_at(body, "/error") == "invalid_grant") {
         return "log in again with gcloud auth application-default login, or renew the key";
     }
@@ -82,7 +87,8 @@ inline GoogleError error_from(const http::Response& response, const std::string&
         if (const std::string text = text_at(body, place); !text.empty()) what += ": " + text;
     }
     if (const std::string cure = cure_for(body, status, url); !cure.empty()) what += " (likely cure: " + cure + ')';
-    GoogleError error{what, status, http::is_retryable(status) && !lacks_quota(body)};
+    GoogleError error{what, status, http::is_retryable(status) && !lacks_quota(body),
+                      text_at(error_info(body), "/reason")};
     if (status == 429) error.classify_(SubmitFailure::no_capacity);
     return error;
 }

@@ -151,6 +151,6 @@ inline constexpr Backend backend{
     },
     .format = &file_format,
 };
-inline const bool is_included = include(backend);
+[[gnu::init_priority(101)]] inline const Included included_backend{backend};
 
 }  // namespace trainspec::detail::ai_platform

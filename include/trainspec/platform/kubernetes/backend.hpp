@@ -141,7 +141,8 @@ inline constexpr Backend backend{
     .survey = [](const SiteQuery& query, const Monitor& /*monitor*/) { return survey(query.context); },
     .inquire = inquire,
     .rehearse = rehearse,
+    .kept_variables = "KUBECONFIG",
 };
-inline const bool is_included = include(backend);
+[[gnu::init_priority(101)]] inline const Included included_backend{backend};
 
 }  // namespace trainspec::detail::kubernetes

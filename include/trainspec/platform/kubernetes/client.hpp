@@ -268,6 +268,13 @@ class KubernetesClient final : public Client {
 public:
     explicit KubernetesClient(JobRecords records) : records_{std::move(records)} {}
 
+    std::string account(const Job& job, const Monitor& /*monitor*/) override {
+        const Settings settings = settings_of(job);
+        const Json target = Kubectl{settings[option::context], settings[option::in_namespace]}.target();
+        if (text_at(target, "/server").empty()) return "";
+        return fmt::format("the namespace {} at {}", text_at(target, "/namespace"), text_at(target, "/server"));
+    }
+
     void prepare(PendingJob& pending) override {
         refuse_output_that_would_be_lost(pending.settings);
         pending.record.details.update(
@@ -309,7 +316,7 @@ public:
         };
     }
 
-    [[nodiscard]] std::string place_of(const Record& record) const override {
+    [[nodiscard]] std::string batch_of(const Record& record) const override {
         return text_at(record.details, "/context") + '\n' + text_at(record.details, "/namespace");
     }
 

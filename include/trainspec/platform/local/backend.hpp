@@ -10,7 +10,6 @@
 #include <cerrno>
 #include <chrono>
 #include <memory>
-#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -18,6 +17,7 @@
 #include <utility>
 #include <vector>
 
+#include <trainspec/detail/locks.hpp>
 #include <trainspec/engine/backend.hpp>
 #include <trainspec/engine/job_copy.hpp>
 #include <trainspec/engine/logs.hpp>
@@ -70,8 +70,9 @@ public:
     using SharedFilesClient::SharedFilesClient;
 
     Send stage(PendingJob& pending) override {
-        const ProcessPlan plan = plan_processes(pending);
-        return stage_launch(pending, launch_of(pending.job, pending.record.id, plan), plan);
+        TaskArguments arguments = keeper_arguments(records(), pending.record.id);
+        plan_processes(pending).put_into(arguments);
+        return stage_keeper(pending, keeper_task, arguments);
     }
 
     void poll(std::span<Record> jobs, const Monitor& /*monitor*/) override {
@@ -123,29 +124,18 @@ public:
     }
 
 protected:
-    /// A job of plain processes has a `plan` too, from which another process can make the same launch.
-    Send stage_launch(PendingJob& pending, Launch launch, const std::optional<ProcessPlan>& plan = {}) const {
+    Send stage_keeper(PendingJob& pending, const BackgroundTask& keeper, const TaskArguments& arguments) const {
         const std::string id = pending.record.id;
-        const auto lock = std::make_shared<Descriptor>(open_file(file(id, "lock"), O_RDWR | O_CREAT));
-        if (::flock(lock->get(), LOCK_EX) != 0) throw_errno("cannot lock ", file(id, "lock").native());
+        const auto lock = std::make_shared<Descriptor>(await_lock(file(id, "lock")));
         if (::mkfifo(file(id, "control").c_str(), 0600) != 0) throw_errno("cannot make ", file(id, "control").native());
         const auto control = std::make_shared<Descriptor>(open_file(file(id, "control"), O_RDWR | O_NONBLOCK));
         open_file(file(id, "output.log"), O_WRONLY | O_CREAT);
         pending.record.status.state = State::running;
         pending.record.details["host"] = this_host();
-        return [this, &pending, lock, control, plan,
-                work = std::make_shared<Launch>(std::move(launch))](const Record& record) {
-            // Reserving disk space is optional, so a failure is ignored.
-            ::posix_fallocate(open_file(file(record.id, spare_outcome), O_WRONLY | O_CREAT).get(), 0, 4096);
+        records().reserve_outcome(id);
+        return [&pending, &keeper, arguments, lock, control](const Record& /*record*/) {
             Pipe lifeline = pending.options.detach ? Pipe{} : make_pipe();
-            const Channels channels{control->get(), lifeline.reader.get()};
-            // The process in between exits at once, so that the launcher has no child to reap later.
-            const int status = wait_for(run_forked([&] {
-                ::setsid();
-                if (plan && start_small_keeper(*plan, records(), record.id, channels, lock->get())) return;
-                run_forked([&] { keep(*work, records(), record, channels, lock->get()); });
-            }));
-            if (status != 0) throw std::runtime_error{"cannot start a process for the job"};
+            start_in_background(keeper, arguments, {control->get(), lifeline.reader.get(), lock->get()});
             pending.lifeline = std::move(lifeline.writer);
         };
     }
@@ -163,12 +153,7 @@ private:
 
     /// For a job that holds no lock here and whose record has no outcome.
     void explain_lost_outcome(Record& record) const {
-        const fs::path spare = file(record.id, spare_outcome);
-        const std::string bytes = fs::exists(spare) ? read_file(spare) : "";
-        if (const Json outcome = Json::parse(bytes.substr(0, bytes.find('\0')), nullptr, false); outcome.is_object()) {
-            record.status = read_status(JsonReader{outcome});
-            record.poll_result = PollResult::seen;
-        } else if (is_elsewhere(record)) {
+        if (is_elsewhere(record)) {
             record.hide("it was started on the machine " + text_at(record.details, "/host"));
         } else {
             record.status = {
@@ -209,24 +194,30 @@ private:
         Settings& settings = pending.settings;
         const std::string& id = pending.record.id;
         ProcessPlan plan{.secrets = resolve_secrets(settings.secrets, images::working_folder(settings)),
-                         .output = make_output_folder(id, settings),
                          .directory = settings.working_dir,
                          .grace = pending.options.grace};
-        pending.record.details["output_dir"] = plan.output;
+        const std::string output = make_output_folder(id, settings);
+        pending.record.details["output_dir"] = output;
         const bool is_clean = settings[option::clean_environment];
         const bool has_own_python = is_clean && (images::runs_python(settings) || !settings.requirements.empty());
         const fs::path programs =
             has_own_python ? make_python(settings, file(id, "python"), pending.options.monitor) : "";
-        plan.inherited = is_clean ? bare_environment(programs) : this_environment();
+        plan.environment = is_clean ? bare_environment(programs) : this_environment();
         // A launcher that is itself a trial passes its file of reports on.
-        if (!plan.inherited.contains(hypertune_variable) ||
-            plan.inherited.at(hypertune_variable).ends_with(own_hypertune_file))
-            plan.inherited[hypertune_variable] = records().folder(id) / own_hypertune_file;
-        plan.inherited[metrics_variable] = file(id, "metrics");
+        if (!plan.environment.contains(hypertune_variable) ||
+            plan.environment.at(hypertune_variable).ends_with(own_hypertune_file))
+            plan.environment[hypertune_variable] = records().folder(id) / own_hypertune_file;
+        plan.environment[metrics_variable] = file(id, "metrics");
         choose_folder(pending, plan);
-        const Settings filled = Substitution{images::normal_path(plan.output), id}.applied_to(settings);
+        const Settings filled = Substitution{images::normal_path(output), id}.applied_to(settings);
         plan.command = has_own_python ? with_own_python(filled.argv(), programs) : filled.argv();
         plan.variables = filled.env;
+        for (const char* name : inherited_rank_variables) plan.environment.erase(name);
+        const auto path_of = [&settings](const Dataset& dataset) {
+            return dataset.path.empty() ? dataset.uri : (images::working_folder(settings) / dataset.path).string();
+        };
+        set_variables(plan.environment, job_variables(filled, with_final_slash(output), path_of));
+        for (const auto& [name, value] : plan.secrets) plan.environment[name] = value;
         return plan;
     }
 
@@ -244,7 +235,7 @@ private:
         const workspace::Copy copy = prepare_copy(pending, records());
         workspace::Home{folder}.start();
         plan.directory = copy.working_folder();
-        for (const auto& [name, value] : copy.changed_variables(plan.inherited)) plan.inherited[name] = value;
+        for (const auto& [name, value] : copy.changed_variables(plan.environment)) plan.environment[name] = value;
     }
 
     ProcessMeter meter_;
@@ -263,6 +254,6 @@ inline constexpr Backend backend{
     .shares_files = true,
     .is_remote = false,
 };
-inline const bool is_included = include(backend);
+[[gnu::init_priority(101)]] inline const Included included_backend{backend};
 
 }  // namespace trainspec::detail::local

@@ -12,6 +12,7 @@
 
 #include <fmt/format.h>
 
+#include <trainspec/detail/background.hpp>
 #include <trainspec/detail/environment.hpp>
 #include <trainspec/detail/interface.hpp>
 #include <trainspec/detail/join.hpp>
@@ -63,17 +64,9 @@ struct Launch {
 /// Runs a job's replicas as plain processes, which meet on the loopback address and share this machine's GPUs.
 class LocalReplicas final : public Workload {
 public:
-    /// `settings` has the command as it is to be run, and its secrets have their values.
-    LocalReplicas(const Checked& shape, Settings settings, std::string id, const fs::path& output,
-                  Environment inherited)
-        : shape_{shape}, settings_{std::move(settings)}, id_{std::move(id)}, shared_{std::move(inherited)} {
-        for (const char* name : inherited_rank_variables) shared_.erase(name);
-        const auto place_of = [this](const Dataset& dataset) {
-            return dataset.path.empty() ? dataset.uri : (images::working_folder(settings_) / dataset.path).string();
-        };
-        set_variables(shared_, job_variables(settings_, with_final_slash(output), place_of));
-        for (const auto& [name, value] : settings_.secrets) shared_[name] = value;
-    }
+    /// `settings` has the command as it is to be run, and `shared` the variables that every process gets.
+    LocalReplicas(const Checked& shape, Settings settings, std::string id, Environment shared)
+        : shape_{shape}, settings_{std::move(settings)}, id_{std::move(id)}, shared_{std::move(shared)} {}
 
     void adopt_orphans() const override { linux_calls::adopt_orphans(); }
     void ask_to_stop() const override { signal_descendants(SIGTERM); }
@@ -140,12 +133,25 @@ private:
 /// What the launcher has worked out for a job of plain processes.
 struct ProcessPlan {
     std::vector<std::string> command = {};
-    Environment inherited = {};
+    Environment environment = {};           ///< What all its processes have in common.
     std::vector<NamedText> variables = {};  ///< The job's own.
     std::vector<NamedText> secrets = {};    ///< With their values.
-    std::string output;
     std::string directory;
     std::chrono::milliseconds grace;
+
+    void put_into(TaskArguments& arguments) const {
+        arguments.put_texts(command).put_pairs(environment).put_pairs(variables).put_pairs(secrets);
+        arguments.put(directory).put_number(grace.count());
+    }
+
+    static ProcessPlan take_from(TaskArguments& arguments) {
+        return {arguments.take_texts(),
+                arguments.take_pairs<Environment>(),
+                arguments.take_pairs<std::vector<NamedText>>(),
+                arguments.take_pairs<std::vector<NamedText>>(),
+                arguments.take(),
+                std::chrono::milliseconds{arguments.take_number()}};
+    }
 };
 
 inline Launch launch_of(const Job& job, const std::string& id, const ProcessPlan& plan) {
@@ -154,7 +160,7 @@ inline Launch launch_of(const Job& job, const std::string& id, const ProcessPlan
     settings.args.clear();
     settings.env = plan.variables;
     settings.secrets = plan.secrets;
-    return {.workload = std::make_unique<LocalReplicas>(job.cluster(), settings, id, plan.output, plan.inherited),
+    return {.workload = std::make_unique<LocalReplicas>(job.cluster(), settings, id, plan.environment),
             .ending = Ending::of(job.cluster(), settings),
             .retry = {static_cast<int>(settings.retries.value_or(0))},
             .timeout = settings.timeout,

@@ -170,6 +170,9 @@ private:
 
 // A rehearsal is a local job whose replicas are the containers of another platform's request.
 
+/// A network has that many addresses.
+inline constexpr int most_containers = 250;
+
 /// Buildah shares its images with Podman, which is the one that can run them.
 inline Builder choose_engine(const Settings& settings) {
     const bool has_podman = find_program("podman").has_value();
@@ -200,10 +203,6 @@ inline std::vector<NamedText> stand_in_secrets(std::vector<NamedText> secrets) {
 
 /// Does now, where the user hears of it and can interrupt it, what would otherwise fail or take long in the background.
 inline void prepare_containers(const std::vector<Container>& containers, Builder engine, const Monitor& monitor) {
-    constexpr std::size_t most = 250;  // A network has that many addresses.
-    if (containers.size() > most)
-        throw InvalidSpec{fmt::format("[rehearsal] a rehearsal has at most {} containers, not {}; ask for fewer", most,
-                                      containers.size())};
     std::set<std::string> wanted;
     for (const Container& container : containers) {
         wanted.insert(images::with_registry(container.image));
@@ -224,6 +223,33 @@ inline void prepare_containers(const std::vector<Container>& containers, Builder
         monitor.tell("this machine has no GPU, so the containers get none");
 }
 
+/// Plans the rehearsal again, from the record and from what `RehearsalClient` has put into the arguments.
+inline void keep_containers(TaskArguments& arguments, const std::vector<int>& descriptors) {
+    // The plan refers to these.
+    std::optional<Job> job;
+    std::optional<Settings> settings;
+    std::optional<StandInFolders> folders;
+    keep(arguments, descriptors, [&](const Record& record) -> Launch {
+        const std::string engine = arguments.take();
+        const auto secrets = arguments.take_pairs<std::vector<NamedText>>();
+        const fs::path spare = arguments.take();
+        folders.emplace(arguments.take_pairs<StandIns>(), spare);
+        settings = settings_of(job.emplace(job_in(record)));
+        const Rehearsal plan = backend_of(text_at(record.details, "/rehearses"))
+                                   .rehearse({*job, *settings, record.id, text_at(record.details, "/image"), *folders});
+        return {.workload = std::make_unique<LocalContainers>(engine, record.id, plan.containers, secrets),
+                .ending = plan.ending,
+                .retry = plan.retry,
+                .timeout = plan.timeout,
+                .stop_grace = plan.stop_grace,
+                .directory = {},
+                .secrets = secrets};
+    });
+}
+
+inline constexpr BackgroundTask rehearsal_task{"job-rehearsal", keep_containers};
+[[gnu::init_priority(101)]] inline const Included included_rehearsal{rehearsal_task};
+
 class RehearsalClient final : public LocalClient {
 public:
     RehearsalClient(const JobRecords& records, const Backend& target, StandIns stand_ins)
@@ -236,13 +262,17 @@ public:
 
     Send stage(PendingJob& pending) override {
         const Job& job = pending.job;
-        const Settings& settings = settings_.emplace(settings_of(job));
+        const Settings settings = settings_of(job);
         const SubmitOptions& options = pending.options;
         Record& record = pending.record;
+        if (const long long count = running_replicas(job.cluster()); count > most_containers) {
+            throw InvalidSpec{fmt::format("[rehearsal] a rehearsal has at most {} containers, not {}; ask for fewer",
+                                          most_containers, count)};
+        }
         const Builder engine = choose_engine(settings);
         const std::vector<NamedText> secrets = stand_in_secrets(settings.secrets);
         const fs::path spare = records().folder(record.id) / "mounts";
-        StandInFolders& folders = folders_.emplace(stand_ins_, spare);
+        StandInFolders folders{stand_ins_, spare};
         const std::string image =
             images::is_built(settings)
                 ? images::build_unpushed(job, settings, engine, build_options_of(options, records()))
@@ -252,21 +282,14 @@ public:
         folders.refuse_unused();
         record.details = {{"rehearses", target_.platform.name}, {"image", image}, {"mounts", spare.native()}};
         if (fs::exists(spare)) options.monitor.tell("storage that has no stand-in is kept under " + spare.native());
-        return stage_launch(pending, {.workload = std::make_unique<LocalContainers>(images::name_of(engine), record.id,
-                                                                                    plan.containers, secrets),
-                                      .ending = plan.ending,
-                                      .retry = plan.retry,
-                                      .timeout = plan.timeout,
-                                      .stop_grace = plan.stop_grace,
-                                      .directory = {},
-                                      .secrets = secrets});
+        TaskArguments arguments = keeper_arguments(records(), record.id);
+        arguments.put(images::name_of(engine)).put_pairs(secrets).put(spare.native()).put_pairs(folders.given());
+        return stage_keeper(pending, rehearsal_task, arguments);
     }
 
 private:
     const Backend& target_;
     StandIns stand_ins_;
-    std::optional<Settings> settings_;  ///< The plan refers to this and to the folders.
-    std::optional<StandInFolders> folders_;
 };
 
 /// A driver for one local job, which must pass the target's rules. Throws `InvalidSpec` if that runs no containers.

@@ -174,7 +174,9 @@ inline constexpr Backend backend{
     .survey = survey,
     .inquire = inquire,
     .rehearse = [](const RehearsalRequest& request) { return RehearsalPlanner{request}.plan(); },
+    .kept_variables = "AWS_PROFILE AWS_REGION AWS_DEFAULT_REGION AWS_CONFIG_FILE AWS_SHARED_CREDENTIALS_FILE",
+    .cost_cap = &cost_cap,
 };
-inline const bool is_included = include(backend);
+[[gnu::init_priority(101)]] inline const Included included_backend{backend};
 
 }  // namespace trainspec::detail::sagemaker

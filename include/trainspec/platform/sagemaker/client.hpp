@@ -201,6 +201,11 @@ class SageMakerClient final : public Client {
 public:
     explicit SageMakerClient(const JobRecords& /*records*/) {}
 
+    std::string account(const Job& job, const Monitor& monitor) override {
+        const aws::Account own{session_, region_for(job, settings_of(job), session_), monitor};
+        return fmt::format("the AWS account {} in {}", own.id(), own.region);
+    }
+
     void prepare(PendingJob& pending) override {
         Settings& settings = pending.settings;
         // A job that is sent again goes where it went before.
@@ -244,7 +249,7 @@ public:
         return [this, body, &monitor](Record& record) { create(body, record, monitor.uninterruptible()); };
     }
 
-    [[nodiscard]] std::string place_of(const Record& record) const override {
+    [[nodiscard]] std::string batch_of(const Record& record) const override {
         return text_at(record.details, "/region");
     }
 
@@ -285,7 +290,7 @@ public:
         return [this, &sink, &monitor, streams = std::shared_ptr<LogStreams>{},
                 last_read = std::optional<Clock::Instant>{}](const Record& record) mutable {
             if (!streams)
-                streams = std::make_shared<LogStreams>(session_, place_of(record), text_at(record.details, "/job_name"),
+                streams = std::make_shared<LogStreams>(session_, batch_of(record), text_at(record.details, "/job_name"),
                                                        monitor);
             // The last lines reach CloudWatch some seconds after the job has ended.
             const Clock::Instant now = monitor.clock.now();
@@ -318,7 +323,7 @@ private:
 
     [[nodiscard]] Json call(const char* operation, const Record& record, const Json& body, const char* doing,
                             const Monitor& monitor) const {
-        return session_.call(service, place_of(record), operation, body, doing, monitor);
+        return session_.call(service, batch_of(record), operation, body, doing, monitor);
     }
 
     void create(const Json& body, Record& record, const Monitor& monitor) const {
@@ -366,7 +371,7 @@ private:
         } catch (const AwsError& error) {
             if (error.code() != "ValidationException" && error.code() != "ResourceNotFound") throw;
             if (record.details.contains("arn"))
-                return record.hide(fmt::format("SageMaker has no such job in {} for this account", place_of(record)));
+                return record.hide(fmt::format("SageMaker has no such job in {} for this account", batch_of(record)));
             const bool is_old = created_at(record) + std::chrono::hours{1} < std::chrono::system_clock::now();
             record.status = is_old ? Status{State::failed, "it never reached SageMaker"}
                                    : Status{State::queued, "it has not reached SageMaker"};

@@ -51,8 +51,11 @@ inline constexpr Backend backend{
     .checkpoints = checkpoints_on_this_machine,
     .survey = [](const SiteQuery& /*query*/, const Monitor& /*monitor*/) { return survey(); },
     .inquire = inquire,
+    .kept_variables =
+        "SLURM_CONF SLURM_CONF_SERVER SLURM_CLUSTERS SBATCH_ACCOUNT SBATCH_CLUSTERS SBATCH_PARTITION SBATCH_QOS "
+        "SBATCH_RESERVATION",
     .shares_files = true,
 };
-inline const bool is_included = include(backend);
+[[gnu::init_priority(101)]] inline const Included included_backend{backend};
 
 }  // namespace trainspec::detail::slurm

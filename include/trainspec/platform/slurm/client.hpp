@@ -154,6 +154,10 @@ class SlurmClient final : public SharedFilesClient {
 public:
     using SharedFilesClient::SharedFilesClient;
 
+    std::string account(const Job& /*job*/, const Monitor& monitor) override {
+        return "the Slurm cluster " + cluster(monitor);
+    }
+
     void prepare(PendingJob& pending) override {
         if (!find_program("sbatch"))
             throw ToolError{"sbatch is not on the PATH; submit from one of the cluster's login nodes"};

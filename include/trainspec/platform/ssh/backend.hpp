@@ -20,8 +20,8 @@
 
 #include <fmt/format.h>
 
-#include <trainspec/detail/forks.hpp>
 #include <trainspec/detail/join.hpp>
+#include <trainspec/detail/locks.hpp>
 #include <trainspec/engine/backend.hpp>
 #include <trainspec/platform/ssh/assignment.hpp>
 #include <trainspec/platform/ssh/code.hpp>
@@ -91,8 +91,8 @@ inline void inquire(const Inquiry& inquiry) {
     }
 }
 
-/// A job has a supervisor while its `lock` file is locked, and that takes requests through the `control` pipe. Whoever
-/// looks at an unfinished job without one starts another.
+/// A job has a supervisor while its `lock` file is locked, and that takes requests through the `control` pipe. A poll
+/// of an unfinished job without one starts another, which may follow and stop an attempt but not start one.
 class SshClient final : public Client {
 public:
     explicit SshClient(JobRecords records) : records_{std::move(records)} {}
@@ -137,14 +137,27 @@ public:
         const auto lock = std::make_shared<Descriptor>(try_lock(file(pending.record.id, "lock")));
         if (::mkfifo(file(pending.record.id, "control").c_str(), 0600) != 0)
             throw_errno("cannot make ", file(pending.record.id, "control").native());
-        return [this, lock, secrets](const Record& record) { supervise(record.id, *lock, secrets); };
+        records_.reserve_outcome(pending.record.id);
+        return [this, lock, secrets](const Record& record) { start_supervisor(record.id, *lock, true, secrets); };
     }
 
     void poll(std::span<Record> records, const Monitor& /*monitor*/) override {
         for (Record& record : records) {
             record = resume_supervisor(record.id);
             record.poll_result = PollResult::stored;
+            if (const std::string host = text_at(record.details, "/unconfirmed");
+                !host.empty() && !record.status.finished())
+                record.hide(host + " has not confirmed the cancel; the job is stopped there when it answers again");
         }
+    }
+
+    bool is_stalled(const Record& record) override {
+        return !record.status.finished() && awaits_start(record) && !records_.is_cancelled(record.id) &&
+               try_lock(file(record.id, "lock"));
+    }
+
+    void pick_up(const Record& record) override {
+        if (!record.status.finished()) static_cast<void>(resume_supervisor(record.id, true));
     }
 
     bool stop(const Record& record, bool at_once, const Monitor& /*monitor*/) override {
@@ -152,13 +165,13 @@ public:
         const Descriptor control = open_file(file(record.id, "control"), O_RDWR);
         const auto request = static_cast<char>(at_once ? Request::kill : Request::stop);
         write_all(control.get(), {&request, 1}, "to the job");
-        return !resume_supervisor(record.id).status.finished();
+        return !resume_supervisor(record.id, true).status.finished();
     }
 
     LogReader log_reader(const LogSink& sink, bool follows, const Monitor& monitor) override {
         return [this, &sink, follows, &monitor, logs = std::make_shared<AttemptLogs>()](const Record& record) {
             // A new supervisor needs a moment to fetch what was printed without one.
-            if (!follows && !record.status.finished() && try_lock(file(record.id, "lock")))
+            if (!follows && !record.status.finished() && !awaits_start(record) && try_lock(file(record.id, "lock")))
                 await_first_answers(record, monitor);
             logs->read(file(record.id, "logs"), follows ? record.status : records_.load(record.id).status, sink);
             return true;
@@ -179,7 +192,7 @@ public:
     }
 
     std::uint64_t remove_staged(const Record& record, bool is_dry, const Monitor& monitor) override {
-        return remove_from_hosts(Layout{record}, is_dry, monitor);
+        return remove_from_hosts(Layout{record}, record.status.attempt, is_dry, monitor);
     }
 
     /// A container's processes lack the mark, so for an image only the hosts are told.
@@ -197,7 +210,7 @@ public:
         return uses;
     }
 
-    /// Looking costs no connection, and the control pipe breaks as the supervisor ends.
+    /// A poll costs no connection, and the control pipe breaks as the supervisor ends.
     void pause(const Record& record, Clock::Duration /*length*/, const Monitor& monitor) override {
         const Descriptor control{::open(file(record.id, "control").c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC)};
         pollfd broken{control.get(), 0, 0};
@@ -291,23 +304,29 @@ private:
         }
     }
 
-    void supervise(const std::string& id, const Descriptor& lock,
-                   const std::optional<std::vector<NamedText>>& secrets) const {
+    /// Without `secrets`, the supervisor reads them again.
+    void start_supervisor(const std::string& id, const Descriptor& lock, bool may_start,
+                          const std::vector<NamedText>& secrets = {}) const {
         const Descriptor control = open_file(file(id, "control"), O_RDWR | O_NONBLOCK);
-        run_in_background("ssh-supervisor", {lock.get(), control.get()}, [&] {
-            Supervisor{records_, records_.load(id), secrets, control.get()}.run();
-        });
+        TaskArguments arguments;
+        arguments.put(records_.root().native()).put(id).put_number(may_start ? 1 : 0).put_pairs(secrets);
+        start_in_background(supervisor_task, arguments, {lock.get(), control.get()});
     }
 
-    /// The stored record. An unfinished job gets a supervisor if it has none.
-    [[nodiscard]] Record resume_supervisor(const std::string& id) const {
+    /// The stored record. An unfinished job gets a supervisor if it has none, and if that would have something to do.
+    [[nodiscard]] Record resume_supervisor(const std::string& id, bool may_start = false) const {
         const Descriptor lock = try_lock(file(id, "lock"));
         Record record = records_.load(id);
         if (!lock || record.status.finished()) return record;
+        if (!may_start && awaits_start(record) && !records_.is_cancelled(id)) return record;
         if (!find_program("ssh")) throw ToolError{"ssh is not on the PATH, so nothing can look after " + id};
         static_cast<void>(Layout{record});  // A damaged record shows here, where somebody hears of it.
-        supervise(id, lock, std::nullopt);
-        return record;
+        // The host may have come back since.
+        Record fresh = record;
+        fresh.details.erase("unconfirmed");
+        fresh = records_.keep(record, fresh);
+        start_supervisor(id, lock, may_start);
+        return fresh;
     }
 
     void await_first_answers(const Record& record, const Monitor& monitor) const {
@@ -335,6 +354,6 @@ inline constexpr Backend backend{
     .survey = survey,
     .inquire = inquire,
 };
-inline const bool is_included = include(backend);
+[[gnu::init_priority(101)]] inline const Included included_backend{backend};
 
 }  // namespace trainspec::detail::ssh

@@ -1,9 +1,19 @@
 R"sh(exec 2>/dev/null
-cd @run@ || { echo state vanished; exit 0; }
+run=@run@ state=vanished trouble=
+if read -r leader <"$run/pid" && grep -qs @mark@ "/proc/$leader/cmdline"; then state=running
+elif [ ! -d "${run%/*}" ]; then trouble=erased
+elif ! echo >"${run%/*}/alive"; then trouble=disk-full
+elif [ -e "$run/stopping" ]; then state=running
+fi
+if [ -e "$run/gone" ]; then state=gone
+elif [ -n "$trouble" ]; then
+  # The stop script cannot run there, or cannot note that it has.
+  members=$(grep -ls TRAINSPEC_MARK=@mark@ /proc/[0-9]*/environ | cut -d/ -f3)
+  if [ -n "$members" ]; then kill -s KILL $members; else state=gone; fi
+fi
+echo state $state $trouble
+cd "$run" || exit 0
 true >../alive
-if read -r leader <pid && grep -qs @mark@ "/proc/$leader/cmdline" || [ -e stopping ]; then state=running; else state=vanished; fi
-[ ! -e gone ] || state=gone
-echo state $state
 [ ! -e timed-out ] || echo timed-out
 piece() {
   size=$(($(wc -c <"$2") - $3)); [ $size -le @most@ ] || { size=@most@; echo more; }

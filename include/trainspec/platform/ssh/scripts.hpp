@@ -306,7 +306,9 @@ struct Report {
     };
 
     std::string state =
-        "running";  ///< Or `gone` once it has been stopped, or `vanished` if something else has ended it.
+        "running";           ///< Or `gone` once it has been stopped, or `vanished` if something else has ended it.
+    bool is_erased = false;  ///< The job's folder has gone from the host.
+    bool is_disk_full = false;
     bool has_timed_out = false;
     bool has_more = false;  ///< A log was too long for one answer.
     std::map<std::string, Exit> exits = {};
@@ -321,7 +323,11 @@ struct Report {
             std::vector<std::string_view> words = split(line, ' ');
             words.resize(4);
             const std::string name{words[1]};
-            if (words[0] == "state") report.state = name;
+            if (words[0] == "state") {
+                report.state = name;
+                report.is_erased = words[2] == "erased";
+                report.is_disk_full = words[2] == "disk-full";
+            }
             report.has_timed_out = report.has_timed_out || words[0] == "timed-out";
             report.has_more = report.has_more || words[0] == "more";
             if (words[0] == "exit")

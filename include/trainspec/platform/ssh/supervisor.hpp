@@ -18,6 +18,7 @@
 #include <fmt/format.h>
 
 #include <trainspec/cloud/retry.hpp>
+#include <trainspec/detail/background.hpp>
 #include <trainspec/detail/fill_in.hpp>
 #include <trainspec/engine/ending.hpp>
 #include <trainspec/engine/job_records.hpp>
@@ -131,15 +132,23 @@ inline int prepare_attempt(const Layout& layout, const Connections& connections,
 /// The bytes that other processes write to a job's control pipe.
 enum class Request : char { stop = 's', kill = 'k' };
 
+/// Whether the job's next step is to start processes on its hosts.
+inline bool awaits_start(const Record& record) {
+    const Json& details = record.details;
+    return !details.contains("ending") && (!details.contains("port") || details.contains("starting"));
+}
+
 /// Starts a job's attempts, stops all hosts when one fails, and stores the outcome. It runs on the launcher's machine,
 /// which alone can reach every host. Each decision is in the record before it is acted on, so another supervisor can
-/// take the job up at any moment: the details have a `port` once an attempt may have started, and an `ending` once
-/// that is to be stopped.
+/// resume at any moment. The details have a `port` once an attempt may have started, `starting` until every host has
+/// started it, an `ending` once it is to be stopped, and `unconfirmed` while a host has yet to confirm a cancel.
 class Supervisor {
 public:
-    /// `secrets` have their values. `control` carries `Request`s.
-    Supervisor(JobRecords records, Record record, std::optional<std::vector<NamedText>> secrets, int control)
-        : records_{std::move(records)}, record_{std::move(record)}, control_{control} {
+    /// `secrets` have their values. `control` carries `Request`s. Without `may_start` it only follows and stops an
+    /// attempt, and returns when one is to be started.
+    Supervisor(JobRecords records, Record record, std::optional<std::vector<NamedText>> secrets, int control,
+               bool may_start)
+        : records_{std::move(records)}, record_{std::move(record)}, control_{control}, may_start_{may_start} {
         try {
             secrets_ = secrets ? std::move(*secrets)
                                : resolve_secrets(layout_.settings.secrets, text_at(record_.details, "/working_dir"));
@@ -149,7 +158,7 @@ public:
     }
 
     void run() {
-        while (true) {
+        while (may_start_ || !awaits_start(record_) || is_cancelled()) {
             if (!record_.details.contains("port") && !record_.details.contains("ending")) prepare();
             HostWatch watch{layout_, connections_, attempt(),
                             records_.folder(record_.id) / "logs" / std::to_string(attempt()), secrets_};
@@ -159,7 +168,7 @@ public:
             Record next = record_;
             next.status = {State::running, restart_message(ending().message), {}, attempt() + 1};
             next.details["news"] = next.status.message;
-            for (const char* key : {"port", "ending"}) next.details.erase(key);
+            for (const char* key : {"port", "starting", "ending"}) next.details.erase(key);
             store(std::move(next));
         }
     }
@@ -193,6 +202,7 @@ private:
         ::poll(&watched, 1, static_cast<int>(wait.count()));
         for (Request request{}; ::read(control_, &request, 1) == 1;)
             request_ = request_ == Request::kill ? request_ : request;
+        if (!request_ && records_.is_cancelled(record_.id)) request_ = Request::stop;
         return request_.has_value();
     }
 
@@ -225,6 +235,7 @@ private:
                 monitor.check();
                 Record fresh = record_;
                 fresh.details["port"] = prepare_attempt(layout_, connections_, attempt(), monitor);
+                fresh.details["starting"] = true;
                 return store(std::move(fresh));
             } catch (const Interrupted&) {
                 return end({State::cancelled});
@@ -237,9 +248,14 @@ private:
     }
 
     static Status loss_of(const Watched& host) {
-        return {State::failed, fmt::format("{} was lost: its host {} {}", host.at.replica(), host.at.host,
-                                           host.silence.count() != 0 ? "stopped answering"
-                                                                     : "restarted, or something there killed it")};
+        const auto lost = [&host](const char* why) {
+            return Status{State::failed,
+                          fmt::format("{} was lost: its host {} {}", host.at.replica(), host.at.host, why)};
+        };
+        if (host.silence.count() != 0) return lost("stopped answering");
+        if (host.report.is_erased) return lost("no longer has the job's folder");
+        if (host.report.is_disk_full) return lost("has a full disk");
+        return lost("restarted, or something there killed it");
     }
 
     static bool has_failed(const Watched& host) {
@@ -272,27 +288,38 @@ private:
     }
 
     /// Ends the attempt if something has gone wrong.
-    void look_for_failure(const HostWatch& watch) {
+    void end_on_failure(const HostWatch& watch) {
         for (const Watched& host : watch.hosts()) {
             if (host.report.has_timed_out)
                 return end(past_time_limit(layout_.settings.timeout.value_or(std::chrono::seconds{})));
         }
         for (const Watched& host : watch.hosts()) {
             if (!host.has_succeeded() && !has_failed(host) && (watch.is_lost(host) || host.report.state != "running"))
-                return end(loss_of(host), true);
+                return end(loss_of(host), !host.report.is_erased);
         }
         if (const std::optional<Status> failure = first_failure(watch)) end(*failure, true);
+    }
+
+    void note_start(const HostWatch& watch) {
+        const auto has_started = [](const Watched& host) { return host.order.empty(); };
+        if (!record_.details.contains("starting") ||
+            !std::all_of(watch.hosts().begin(), watch.hosts().end(), has_started))
+            return;
+        Record fresh = record_;
+        fresh.details.erase("starting");
+        store(std::move(fresh));
     }
 
     /// Returns once the attempt's ending is settled.
     void follow(HostWatch& watch) {
         const Attempt current{attempt(), record_.details.at("port").get<int>(), time_left()};
-        if (lack_of_secrets_.empty())
+        if (may_start_ && lack_of_secrets_.empty() && !is_cancelled())
             order(watch, [&](const Assignment& at) { return start_script(layout_, at, current, secrets_); });
         const Ending rule = Ending::of(layout_.job.cluster(), layout_.settings);
         for (std::optional<Clock::Instant> chief_end; !is_cancelled();) {
             ask(watch);
-            look_for_failure(watch);
+            note_start(watch);
+            end_on_failure(watch);
             if (record_.details.contains("ending")) return;
             const std::vector<std::string> running = running_processes(watch);
             if (!chief_end && watch.hosts()[0].has_succeeded()) chief_end = now();
@@ -345,13 +372,16 @@ private:
         for (std::size_t i = 0; i != layout_.hosts.size(); ++i) {
             const Watched& host = watch.hosts()[i];
             if (!host.report.metrics.empty() && i == 0) fresh.details["termination_message"] = host.report.metrics;
+            if (host.report.is_disk_full && fresh.status.exit_code.value_or(0) != 0)
+                add(fmt::format("the disk of {} is full", host.at.host));
             if (host.is_cleared() || (attempt() == 1 && !record_.details.contains("port"))) continue;
             unreached.push_back(i);
-            if (record_.details.contains("port"))
+            if (record_.details.contains("port") && fresh.status.state != State::cancelled)
                 add(fmt::format("what is left on {} is stopped when it answers again", host.at.host));
         }
         add(watch.log_failure());
-        for (const char* key : {"ending", "news"}) fresh.details.erase(key);
+        if (fresh.status.state == State::cancelled) await_confirmation(std::exchange(unreached, {}));
+        for (const char* key : {"starting", "ending", "unconfirmed", "news"}) fresh.details.erase(key);
         if (asks_for_gpus(layout_.job.cluster()))
             ask_all(
                 connections_, [this](std::size_t i) { return release_script(layout_, layout_.hosts[i]); }, {nullptr},
@@ -361,20 +391,35 @@ private:
         clear_later(unreached);
     }
 
+    /// Stops the job on that host, and returns false if the host does not answer.
+    [[nodiscard]] bool clear(std::size_t host) const {
+        const Assignment& at = layout_.hosts[host];
+        const int last = record_.details.contains("port") ? attempt() : attempt() - 1;
+        const auto script = [&](std::size_t /*only*/) {
+            return stop_command(layout_, at, last, layout_.grace) + '\n' + release_script(layout_, at);
+        };
+        return ask_all(connections_to({at.host}), script, {nullptr}, layout_.grace + std::chrono::minutes{1})[0]
+            .has_arrived;
+    }
+
+    /// A job is not cancelled while one of these hosts may still run it.
+    void await_confirmation(std::vector<std::size_t> hosts) {
+        const auto is_cleared = [this](std::size_t host) { return clear(host); };
+        // Between two attempts, no host has been asked yet.
+        if (!record_.details.contains("port")) std::erase_if(hosts, is_cleared);
+        for (; !hosts.empty(); std::erase_if(hosts, is_cleared)) {
+            Record fresh = record_;
+            fresh.details["unconfirmed"] = layout_.hosts[hosts[0]].host;
+            store(std::move(fresh));
+            Clock{}.sleep(poll_interval());
+        }
+    }
+
     /// Tries for a day to stop the job on the hosts that did not answer.
     void clear_later(std::vector<std::size_t> hosts) const {
-        const int last = record_.details.contains("port") ? attempt() : attempt() - 1;
-        const auto clear = [&](std::size_t i) {
-            const Assignment& at = layout_.hosts[i];
-            const auto script = [&](std::size_t /*only*/) {
-                return stop_command(layout_, at, last, layout_.grace) + '\n' + release_script(layout_, at);
-            };
-            return ask_all(connections_to({at.host}), script, {nullptr}, layout_.grace + std::chrono::minutes{1})[0]
-                .has_arrived;
-        };
         for (const Clock::Instant limit = now() + std::chrono::days{1}; now() < limit;
              Clock{}.sleep(lost_after(layout_.settings))) {
-            std::erase_if(hosts, clear);
+            std::erase_if(hosts, [this](std::size_t host) { return clear(host); });
             if (hosts.empty()) return;
         }
     }
@@ -382,6 +427,7 @@ private:
     JobRecords records_;
     Record record_;
     int control_;
+    bool may_start_;
     Layout layout_{record_};
     Connections connections_ = connections_to(layout_.host_names());
     std::vector<NamedText> secrets_;
@@ -389,5 +435,18 @@ private:
     std::optional<Request> request_;
     std::chrono::milliseconds pause_{10};
 };
+
+/// Its descriptors are the job's lock and its control pipe.
+inline void supervise(TaskArguments& arguments, const std::vector<int>& descriptors) {
+    const JobRecords records{arguments.take()};
+    const Record record = records.load(arguments.take());
+    const bool may_start = arguments.take_number() != 0;
+    const auto secrets = arguments.take_pairs<std::vector<NamedText>>();
+    Supervisor{records, record, secrets.empty() ? std::nullopt : std::optional{secrets}, descriptors.at(1), may_start}
+        .run();
+}
+
+inline constexpr BackgroundTask supervisor_task{"ssh-supervisor", supervise};
+[[gnu::init_priority(101)]] inline const Included included_supervisor{supervisor_task};
 
 }  // namespace trainspec::detail::ssh

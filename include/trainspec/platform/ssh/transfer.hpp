@@ -20,6 +20,7 @@
 #include <trainspec/engine/record.hpp>
 #include <trainspec/platform/ssh/hosts.hpp>
 #include <trainspec/platform/ssh/layout.hpp>
+#include <trainspec/platform/ssh/scripts.hpp>
 
 // Brings a replica's files to this machine, and from there to other hosts.
 
@@ -185,12 +186,16 @@ inline std::vector<OutputSite> sites_on_hosts(const Settings& settings, const Mo
 
 /// Removes the job's folder from its hosts, and its code unless another job there has the same. An `output_dir` is
 /// elsewhere, and stays. It returns the bytes that this frees.
-inline std::uint64_t remove_from_hosts(const Layout& layout, bool is_dry, const Monitor& monitor) {
+inline std::uint64_t remove_from_hosts(const Layout& layout, int attempts, bool is_dry, const Monitor& monitor) {
     const auto script = [&](std::size_t host) {
-        return fill_in(sh::remove_job, {{"root", quote_sh(layout.hosts[host].root())},
-                                        {"tag", quote_sh(layout.tag)},
-                                        {"trees", layout.tree_hash + ' ' + layout.data_hash},
-                                        {"dry", is_dry}});
+        // A host that was lost may still run the job, and the stop script is about to go.
+        std::string stops;
+        for (int attempt = std::max(attempts - 1, 1); !is_dry && attempt <= attempts; ++attempt)
+            stops += stop_command(layout, layout.hosts[host], attempt, {}) + " 2>/dev/null\n";
+        return stops + fill_in(sh::remove_job, {{"root", quote_sh(layout.hosts[host].root())},
+                                                {"tag", quote_sh(layout.tag)},
+                                                {"trees", layout.tree_hash + ' ' + layout.data_hash},
+                                                {"dry", is_dry}});
     };
     if (!is_job_id(layout.tag) || !is_job_id(layout.tree_hash) || !is_job_id(layout.tree_hash + layout.data_hash))
         throw FormatError{"the record names no folder on the hosts"};
@@ -208,9 +213,8 @@ inline std::optional<Record> run_on_hosts(const JobRecords& records, const std::
     if (!records.has(id)) return std::nullopt;
     const Record record = records.load(id);
     if (record.platform == on::ssh.name) return record;
-    if (record.platform != first_of_platform.name) return std::nullopt;
-    const std::size_t attempts = Route::stored_in(record).attempts.size();
-    return attempts == 0 ? std::nullopt : run_on_hosts(JobRecords{attempt_root(records.folder(id), attempts - 1)}, id);
+    const std::size_t attempts = route_of(record).attempts.size();
+    return attempts == 0 ? std::nullopt : run_on_hosts(records.of_attempt(id, attempts - 1), id);
 }
 
 /// What a job finds of earlier ones: the files of the job that it resumes, and those of the jobs that it waited for.

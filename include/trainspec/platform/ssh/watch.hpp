@@ -23,8 +23,8 @@
 
 namespace trainspec::detail::ssh {
 
-/// The copy on this machine of one process's log. Its size is how much has been fetched, so a supervisor that takes a
-/// job up goes on at the right byte. For that reason a secret is replaced by as many stars as it has bytes.
+/// The copy on this machine of one process's log. Its size is how much has been fetched, so a supervisor that resumes
+/// a job goes on at the right byte. For that reason a secret is replaced by as many stars as it has bytes.
 class LogCopy {
 public:
     LogCopy(fs::path file, const std::vector<std::string>& hidden) : file_{std::move(file)}, hidden_{hidden} {}
@@ -147,7 +147,7 @@ public:
             if (answer.has_arrived) {
                 take(hosts_[i], answer.text);
             } else {
-                void(hosts_[i].next_try = Clock{}.now() + std::chrono::seconds{1});
+                hosts_[i].next_try = Clock{}.now() + std::chrono::seconds{1};
             }
             return true;
         });

@@ -130,8 +130,8 @@ private:
                 brief_retries);
         } catch (const GoogleError& error) {
             if (error.http_status() != 403 && error.http_status() != 429) throw;
-            if (holds_any(error.what(), {"gcloud services enable"})) lacks_service("aiplatform.googleapis.com");
-            if (holds_any(error.what(), {"link a billing account"}))
+            if (error.reason_() == "SERVICE_DISABLED") lacks_service("aiplatform.googleapis.com");
+            if (error.reason_() == "BILLING_DISABLED")
                 inquiry_.error("online-service", "the project " + project_ + " has no billing account",
                                "link one in the console");
         }
@@ -284,7 +284,11 @@ inline constexpr Backend backend{
     .survey = survey,
     .inquire = inquire,
     .rehearse = [](const RehearsalRequest& request) { return RehearsalPlanner{request}.plan(); },
+    .kept_variables =
+        "CLOUDSDK_CONFIG CLOUDSDK_CORE_PROJECT GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_PROJECT "
+        "GOOGLE_CLOUD_QUOTA_PROJECT",
+    .cost_cap = &cost_cap,
 };
-inline const bool is_included = include(backend);
+[[gnu::init_priority(101)]] inline const Included included_backend{backend};
 
 }  // namespace trainspec::detail::vertex

@@ -263,6 +263,10 @@ class VertexClient final : public Client {
 public:
     explicit VertexClient(const JobRecords& /*records*/) {}
 
+    std::string account(const Job& job, const Monitor& /*monitor*/) override {
+        return "the project " + google::project_for(settings_of(job), "Vertex AI");
+    }
+
     void prepare(PendingJob& pending) override {
         Settings& settings = pending.settings;
         const std::string region = region_of(pending.job, settings);
@@ -299,7 +303,7 @@ public:
         }
     }
 
-    [[nodiscard]] std::string place_of(const Record& record) const override {
+    [[nodiscard]] std::string batch_of(const Record& record) const override {
         return fmt::format("{} {} {}", text_at(record.details, "/project"), text_at(record.details, "/region"),
                            record.details.contains("tuning"));
     }

@@ -373,6 +373,6 @@ inline constexpr ImageService image_service{
             return Registry{image, monitor}.digest_of(reference).has_value();
         },
 };
-inline const bool is_included = include(image_service);
+[[gnu::init_priority(101)]] inline const Included included_image_service{image_service};
 
 }  // namespace trainspec::detail::images

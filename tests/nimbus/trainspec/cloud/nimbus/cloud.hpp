@@ -56,6 +56,6 @@ inline constexpr Cloud cloud{
         return std::make_unique<Store>(monitor);
     },
 };
-inline const bool is_cloud_included = include(cloud);
+[[gnu::init_priority(101)]] inline const Included included_cloud{cloud};
 
 }  // namespace trainspec::detail::nimbus

@@ -66,6 +66,6 @@ inline constexpr Backend backend{
     .folder_advice = "Nimbus reads only its own buckets; give a folder in nimbus://",
     .metrics = MetricRoute::bucket,
 };
-inline const bool is_included = include(backend);
+[[gnu::init_priority(101)]] inline const Included included_backend{backend};
 
 }  // namespace trainspec::detail::nimbus
