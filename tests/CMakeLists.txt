@@ -47,6 +47,9 @@ target_link_options(faulty_disk PRIVATE -fno-sanitize=all)
 add_executable(self_launching programs/self_launching.cpp)
 target_link_libraries(self_launching PRIVATE trainspec::main)
 
+add_executable(threaded_launcher programs/threaded_launcher.cpp)
+target_link_libraries(threaded_launcher PRIVATE trainspec::main)
+
 add_executable(library_calls programs/library_calls.cpp)
 target_link_libraries(library_calls PRIVATE trainspec::main)
 

@@ -32,7 +32,7 @@ def chain(ts, *platforms):
 
 
 def result_of(ts):
-    ts("wait", "evaluate")
+    ts("wait", "train", "evaluate")
     ts("fetch", "evaluate", "got")
     return (ts.folder / "got/model/result").read_text(), (ts.folder / "runs").read_text()
 
@@ -67,7 +67,7 @@ def test_from_local_to_slurm_no_step_runs_twice_whenever_its_launcher_is_killed(
     ts.write({"go": ""})
     dice, kills = random.Random(seed), 0
     for _ in range(25):
-        waiter = ts.start("wait", "evaluate")
+        waiter = ts.start("wait", "train", "evaluate")
         time.sleep(dice.uniform(0.01, 0.15))
         waiter.kill()
         waiter.communicate()

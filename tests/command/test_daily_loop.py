@@ -156,9 +156,9 @@ def test_on_end_runs_once_with_the_outcome_even_if_its_process_was_killed(ts):
     )
     ts.write({"go": ""})
     eventually(lambda: not ts.processes())
-    assert not (ts.folder / "notices").exists()
+    assert f"wait {job} sees to that" in ts("rm", job, status=1).err and not (ts.folder / "notices").exists()
     for _ in range(3):
-        ts("list")
+        ts("wait", job, status=1)
     eventually(lambda: not ts.processes())
     assert (ts.folder / "notices").read_text() == "a $(id) failed\n"
     assert json.loads((ts.folder / "outcome").read_text()) == ts.json("status", job, "--json")

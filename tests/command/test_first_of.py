@@ -176,7 +176,10 @@ def test_real_kills_at_seeded_moments_run_the_job_once(ts, full_slurm, meeting_p
     for _ in range(6):
         time.sleep(dice.uniform(0, 0.9))
         subprocess.run(["kill", "-9", *map(str, controllers(ts))], capture_output=True)
-        ts("status", job)
+        waiter = ts.start("wait", job)
+        eventually(lambda: controllers(ts) or waiter.poll() is not None or stored(ts, job)["state"] == "running")
+        waiter.kill()
+        waiter.communicate()
     ts("wait", job)
     assert (meeting_place / "runs").read_text() == "ran\n" and queue() == ["other"]
 

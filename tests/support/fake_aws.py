@@ -54,6 +54,7 @@ class FakeAws:
     def __init__(self, ts):
         self.ts, self.lock = ts, threading.RLock()
         self.keys = {"AKIAUSER": None}  # Each key's session token. All have the same secret.
+        self.accounts = {}  # Of the keys that belong to another account.
         self.expired, self.calls, self.complaints = set(), [], []
         self.jobs, self.streams, self.objects, self.buckets = {}, {}, {}, {"my-bucket"}
         self.repositories, self.secrets = {}, {}
@@ -119,7 +120,7 @@ class FakeAws:
             answer = (
                 self.s3(request)
                 if service == "s3"
-                else self.sts(form)
+                else self.sts(form, key)
                 if form
                 else self.json(service, target, operation, request)
             )
@@ -167,7 +168,7 @@ class FakeAws:
         keys["Token"] = keys.pop("SessionToken")
         return 200, json.dumps(keys).encode(), {}
 
-    def sts(self, form):
+    def sts(self, form, key):
         fields = {
             name: int(value) if name == "DurationSeconds" else value
             for name, value in form.items()
@@ -175,7 +176,7 @@ class FakeAws:
         }
         assert (found := request_violations("sts", form["Action"], fields)) == [], found
         if form["Action"] == "GetCallerIdentity":
-            return 200, f"<Response><Account>{ACCOUNT}</Account></Response>".encode(), {}
+            return 200, f"<Response><Account>{self.accounts.get(key, ACCOUNT)}</Account></Response>".encode(), {}
         keys = "".join(f"<{name}>{value}</{name}>" for name, value in self.temporary_keys().items())
         return 200, f"<Response><Credentials>{keys}</Credentials></Response>".encode(), {}
 
@@ -194,7 +195,11 @@ class FakeAws:
                 for name, (data, _) in self.objects.items()
                 if name.startswith(bucket + prefix)
             ]
-            return 200, f"<ListBucketResult>{''.join(rows)}</ListBucketResult>".encode(), {}
+            return (
+                200,
+                f"<ListBucketResult><IsTruncated>false</IsTruncated>{''.join(rows)}</ListBucketResult>".encode(),
+                {},
+            )
         if request.command == "PUT":
             self.objects[key] = request.body, {"x-amz-meta-sha256": request.headers["x-amz-meta-sha256"]}
         if key not in self.objects:
