@@ -79,6 +79,7 @@ def test_a_job_that_is_picked_up_has_the_path_of_its_submit_and_its_record_has_n
 
 def test_under_other_keys_a_job_goes_on_waiting_and_says_why(ts, aws):
     job = orphan(ts, "--on", "sagemaker", "--region", "us-east-1", *JOB)
+    aws.script = [("Completed", [])]
     aws.keys["AKIAOTHER"], aws.accounts["AKIAOTHER"] = None, "999999999999"
     waiter = ts.start("wait", job, env={"AWS_ACCESS_KEY_ID": "AKIAOTHER"})
     why = eventually(lambda: "submitted under" in (said := ts("status", job).out) and said)
@@ -87,7 +88,7 @@ def test_under_other_keys_a_job_goes_on_waiting_and_says_why(ts, aws):
     assert f"queued: it was submitted under the AWS account {ACCOUNT}" in why and "999999999999" in why
     eventually(lambda: not ts.processes())
     assert aws.count("CreateTrainingJob") == 0
-    ts("wait", job, status=None)
+    ts("wait", job)
     assert [key for name, key, *_ in aws.calls if name == "CreateTrainingJob"] == ["AKIAUSER"]
 
 
@@ -128,7 +129,8 @@ def test_a_cancel_that_the_platform_missed_is_sent_by_the_next_poll(ts, google):
 
 
 def test_a_paid_job_without_a_timeout_is_told_its_limit_and_the_most_that_it_can_cost(ts, google, aws):
-    hourly = ts.json("cost", "--json", *IN_PROJECT)["usd_per_hour"]
+    aws.script = [("Training", [])]
+    hourly = ts.json("cost", "--json", *IN_PROJECT)["on_demand_usd_per_hour"]
     assert f"may run for 7d and cost up to {hourly * 168:.2f} USD" in ts("run", "--detach", *IN_PROJECT).err
     assert "cost up to 5.00 USD" in ts("run", "--detach", *IN_PROJECT, "--max-cost", "5").err
     assert "may run for" not in ts("run", "--detach", *IN_PROJECT, "--timeout", "1h").err
@@ -136,7 +138,7 @@ def test_a_paid_job_without_a_timeout_is_told_its_limit_and_the_most_that_it_can
 
 
 def most_usd(ts, job_spec):
-    hourly = ts.json("cost", "--json", *IN_PROJECT)["usd_per_hour"]
+    hourly = ts.json("cost", "--json", *IN_PROJECT)["on_demand_usd_per_hour"]
     return hourly * int(job_spec["scheduling"]["timeout"].rstrip("s")) / 3600
 
 

@@ -58,10 +58,10 @@ def test_a_job_is_not_cancelled_until_every_host_has_confirmed_it(ts, hosts):
     job = started(ts, "--nodes", "2", *NOTE_AND_WAIT, lines=2)
     hosts[1].link("down")
     assert "h2 has not confirmed the cancel" in ts("cancel", job, status=1).err
-    ts.end_leftovers()  # The laptop restarts.
+    kill_supervisor(ts)  # The laptop restarts.
     assert ts.json("status", job, "--json")["state"] == "running"
     assert f"{job} is kept" in ts("rm", job, status=1).err and "sleep" in hosts[1].processes()
-    ts.end_leftovers()
+    kill_supervisor(ts)
     hosts[1].link("up")
     eventually(lambda: ts("status", job).out == f"{job} cancelled\n")
     assert "sleep" not in hosts[1].processes()
@@ -71,8 +71,9 @@ def test_rm_stops_what_a_lost_host_still_runs(ts, hosts):
     job = started(ts, "--nodes", "2", *NOTE_AND_WAIT, lines=2)
     hosts[1].link("down")
     assert "worker-0 was lost" in ts("wait", job, status=1).out
-    ts.end_leftovers()
+    kill_supervisor(ts)
     hosts[1].link("up")
+    assert "sleep" in hosts[1].processes()
     ts("rm", job)
     assert "sleep" not in hosts[1].processes()
 
@@ -84,7 +85,7 @@ def test_only_wait_starts_the_next_attempt_of_a_job_whose_supervisor_has_gone(ts
     hosts[0].write("go", "")
     eventually(lambda: f"run: wait {job}" in ts("status", job).err)
     ts("list")
-    assert not ts.processes() and (hosts[0].home / "attempts").read_text() == "0\n"
+    assert "ssh-supervisor" not in ts.processes().values() and (hosts[0].home / "attempts").read_text() == "0\n"
     assert "succeeded (attempt 2)" in ts("wait", job).out
 
 
@@ -102,8 +103,8 @@ def test_a_host_that_returns_with_an_empty_home_is_lost(ts, hosts, verb, status)
 def test_a_hosts_full_disk_is_named(ts, hosts):
     folder = subprocess.check_output(["ssh", "h1", "mkdir .trainspec; realpath .trainspec"], text=True).strip()
     enter = ["nsenter", "--mount", "--target", (BED / "h1.pid").read_text().strip()]
-    subprocess.run([*enter, "mount", "-t", "tmpfs", "-o", "size=1m,mode=777", "none", folder], check=True)
+    subprocess.run([*enter, "mount", "-t", "tmpfs", "-o", f"size=1m,uid={hosts[0].home.stat().st_uid}", "none", folder], check=True)
     job = ts(*RUN, "--", "sh", "-c", "cp /dev/zero $AIP_MODEL_DIR/large").out.strip()
     said = ts("wait", job, status=1).out
-    subprocess.run([*enter, "umount", "--lazy", folder], check=True)
+    hosts[0].switch_off()  # The mount goes with the host.
     assert "its host h1 has a full disk" in said

@@ -132,8 +132,8 @@ protected:
         open_file(file(id, "output.log"), O_WRONLY | O_CREAT);
         pending.record.status.state = State::running;
         pending.record.details["host"] = this_host();
-        records().reserve_outcome(id);
-        return [&pending, &keeper, arguments, lock, control](const Record& /*record*/) {
+        return [this, &pending, &keeper, arguments, lock, control](const Record& record) {
+            records().reserve_outcome(record.id);
             Pipe lifeline = pending.options.detach ? Pipe{} : make_pipe();
             start_in_background(keeper, arguments, {control->get(), lifeline.reader.get(), lock->get()});
             pending.lifeline = std::move(lifeline.writer);

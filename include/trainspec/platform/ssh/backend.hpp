@@ -137,8 +137,10 @@ public:
         const auto lock = std::make_shared<Descriptor>(try_lock(file(pending.record.id, "lock")));
         if (::mkfifo(file(pending.record.id, "control").c_str(), 0600) != 0)
             throw_errno("cannot make ", file(pending.record.id, "control").native());
-        records_.reserve_outcome(pending.record.id);
-        return [this, lock, secrets](const Record& record) { start_supervisor(record.id, *lock, true, secrets); };
+        return [this, lock, secrets](const Record& record) {
+            records_.reserve_outcome(record.id);
+            start_supervisor(record.id, *lock, true, secrets);
+        };
     }
 
     void poll(std::span<Record> records, const Monitor& /*monitor*/) override {
