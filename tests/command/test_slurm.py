@@ -131,6 +131,7 @@ def test_every_option_reaches_slurm_and_set_up_lines_run_first(ts):
     assert (ts.folder / "work/out/model/got").read_text() == f"1-2 private private too {copy}{ts.folder}/work\n"
     assert "private" not in ts.stored()
 
+    ts(*RUN, "--shell", "set -e", "--", "true")
     result = ts(*RUN, "--shell", "module load absent", "--", "true", status=1)
     assert "batch script exited with status 127" in result.err and "module: command not found" in result.out
 
@@ -350,7 +351,7 @@ def test_a_job_that_is_typed_again_after_its_time_limit_finds_its_checkpoint(ts)
     )
     job, number = detach(ts, "--", "bash", "run.sh")
     eventually(lambda: "up" in ts("logs", job).out)
-    slurm("scontrol", "update", f"JobId={number}", "EndTime=now")
+    slurm("scontrol", "update", f"JobId={number}", "EndTime=now+3")
     await_end(number)
     assert (ts.folder / "ckpt/step").exists() and ts.json("status", job, "--json")["cause"] == "time_limit"
     assert ts(*RUN, "--", "bash", "run.sh").out == "[chief-0] 7\n"

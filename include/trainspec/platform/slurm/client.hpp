@@ -87,6 +87,12 @@ inline std::optional<Status> status_from_script(const fs::path& folder, const En
     return Status{State::failed, fmt::format("its batch script exited with status {}; see its logs", *code), code};
 }
 
+/// The script's outcome, if that stands whatever Slurm makes of the job.
+inline std::optional<Status> final_status(const fs::path& folder, const Ending& ending) {
+    if (!fs::exists(folder / "marks/final")) return std::nullopt;
+    return status_from_script(folder, ending);
+}
+
 /// What a running job's script has to say.
 inline std::string news_from_script(const fs::path& folder, const Ending& ending) {
     const std::vector<std::string> awaited =
@@ -120,6 +126,7 @@ inline std::optional<Status> status_from_log(const fs::path& log) {
 
 /// For a job that squeue no longer knows. Nothing if it has left no outcome.
 inline std::optional<Status> status_of_forgotten(const fs::path& folder, const Ending& ending) {
+    if (const std::optional<Status> own = final_status(folder, ending)) return *own;
     if (const std::optional<Status> own = status_from_script(folder, ending); own && own->state == State::succeeded)
         return *own;
     if (fs::exists(folder / "cancelled")) return Status{State::cancelled};
@@ -144,6 +151,8 @@ inline Status status_of(std::string_view state, std::string_view reason, const f
             .value_or(Status{State::failed,
                              fmt::format("Slurm's reason is {}; the nodes must see {}", reason, folder.native())});
     }
+    // Slurm 24.11 also gives this state to a job that was preempted in an earlier run and has since ended by itself.
+    if (state == "PREEMPTED") return final_status(folder, ending).value_or(ended_by_slurm(state));
     if (has_ended(state)) return ended_by_slurm(state);
     if (state == "RUNNING") return {State::running, news_from_script(folder, ending)};
     return {State::running, state == "COMPLETING" ? "" : std::string{state}};
