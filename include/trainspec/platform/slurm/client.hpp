@@ -158,7 +158,9 @@ inline Status status_of(std::string_view state, std::string_view reason, const f
     return {State::running, state == "COMPLETING" ? "" : std::string{state}};
 }
 
-/// A record's details are the `cluster`, the `script` and, once sbatch has answered, the `job_id`.
+/// A record's details are the `cluster`, the `script` and, once sbatch has answered, the `job_id`. A job that is sent
+/// to another cluster also has `clusters`, the value of --clusters that reaches it. Until sbatch has answered, that
+/// lists every cluster that sbatch may choose, so that the job is found even if the answer is lost.
 class SlurmClient final : public SharedFilesClient {
 public:
     using SharedFilesClient::SharedFilesClient;
@@ -191,20 +193,37 @@ public:
         const std::string text = script(pending.job, settings, pending.image);
         write_file(folder / "job.sh", text);
         Tool sbatch = sbatch_for(folder, text, options.grace);
-        fit_time_limit(sbatch, settings, options.monitor);
+        const std::string clusters = requested_clusters(text);
+        details.erase("clusters");
+        if (!clusters.empty()) details["clusters"] = clusters;
+        fit_time_limit(sbatch, clusters, settings, options.monitor);
         std::string dependency;
-        for (const Record& earlier : options.awaited) dependency += ':' + text_at(earlier.details, "/job_id");
+        for (const Record& earlier : options.awaited) {
+            if (!shares_cluster(earlier, clusters, options.monitor))
+                throw ToolError{fmt::format("Slurm cannot hold a job for {} until {} has succeeded on the cluster {}; "
+                                            "name the cluster in SBATCH_CLUSTERS and not in an overlay",
+                                            clusters, earlier.id, text_at(earlier.details, "/cluster")),
+                                false, SubmitFailure::refused};
+            dependency += ':' + text_at(earlier.details, "/job_id");
+        }
         if (!dependency.empty())
             sbatch.argv.insert(sbatch.argv.begin() + 1,
                                {"--dependency=afterok" + dependency, "--kill-on-invalid-dep=yes"});
-        return [sbatch](Record& record) { record.details["job_id"] = job_id_from(run_tool(sbatch)); };
+        return [sbatch](Record& record) {
+            const std::string answer = parsable_line(run_tool(sbatch));
+            const std::vector<std::string_view> fields = split(answer, ';');
+            note_job(record, fields[0], fields.size() > 1 ? fields[1] : "");
+        };
     }
+
+    [[nodiscard]] std::string place_of(const Record& record) const override { return clusters_of(record); }
 
     void poll(std::span<Record> jobs, const Monitor& monitor) override {
         const Queue queue{jobs, monitor};
         for (Record& record : jobs) {
             const fs::path folder = records().folder(record.id);
             if (const std::optional<Queue::Row> row = queue.find(record)) {
+                if (!record.details.contains("job_id")) note_job(record, row->id, row->cluster);
                 record.details["job_id"] = row->id;
                 record.status = status_of(row->state, row->reason, folder, Ending::stored_in(record.details));
             } else if (is_elsewhere(record, monitor)) {
@@ -225,10 +244,10 @@ public:
             throw ToolError{fmt::format("{} is on the Slurm cluster {}; cancel it there", record.id,
                                         text_at(record.details, "/cluster"))};
         if (!row || has_ended(row->state)) return false;
-        const ToolResult answer = run_tool({{"scancel", row->id}});
+        const ToolResult answer = run_tool(command_for(row->cluster, {"scancel", row->id}));
         // scancel may exit with 0 although it has reached no controller.
-        if (!answer.ok() || is_outage(answer))
-            throw ToolError{"cannot cancel " + record.id + ": " + answer.complaint(), is_outage(answer)};
+        if (!answer.ok() || is_cluster_down(answer))
+            throw ToolError{"cannot cancel " + record.id + ": " + answer.complaint(), is_cluster_down(answer)};
         try {
             write_file(records().folder(record.id) / "cancelled", "");  // For when squeue has forgotten the job.
         } catch (const std::system_error& error) {
@@ -246,7 +265,7 @@ public:
 
     bool can_wait_for(const Record& earlier, const Monitor& monitor) override {
         return earlier.platform == on::slurm.name && earlier.details.contains("job_id") &&
-               !is_elsewhere(earlier, monitor);
+               shares_cluster(earlier, requested_clusters(""), monitor);
     }
 
     ReplicaUses replicas(const Record& record, const Monitor& /*monitor*/) override {
@@ -301,11 +320,22 @@ private:
         }
     }
 
-    /// sbatch can time out on a job that the controller takes all the same.
-    static std::string job_id_from(const ToolResult& answer) {
-        const std::string_view last_line = split(trimmed(answer.output), '\n').back();  // "ID" or "ID;CLUSTER"
-        if (answer.ok()) return std::string{last_line.substr(0, last_line.find(';'))};
-        if (is_outage(answer) && !answer.mentions({"connect failure", "temporarily unavailable"}))
+    /// `cluster` is empty if Slurm has named none. A job on this machine's own cluster is reached without --clusters,
+    /// which needs slurmdbd to be up.
+    static void note_job(Record& record, std::string_view id, std::string_view cluster) {
+        record.details["job_id"] = id;
+        record.details.erase("clusters");
+        if (cluster.empty() || cluster == text_at(record.details, "/cluster")) return;
+        record.details["cluster"] = cluster;
+        record.details["clusters"] = cluster;
+    }
+
+    /// Returns "ID" or "ID;CLUSTER". sbatch can time out on a job that the controller takes all the same.
+    static std::string parsable_line(const ToolResult& answer) {
+        if (answer.ok()) return std::string{split(trimmed(answer.output), '\n').back()};
+        // Earlier lines may be about clusters that sbatch has passed over.
+        const std::string_view last_error = split(trimmed(answer.errors), '\n').back();
+        if (is_outage(answer) && !holds_any(last_error, {"connect failure", "temporarily unavailable"}))
             throw ToolError{answer.complaint(), false, SubmitFailure::unknown};
         throw ToolError{"Slurm refused the job: " + answer.complaint(), false,
                         is_full(answer) ? SubmitFailure::no_capacity : SubmitFailure::refused};
@@ -317,9 +347,17 @@ private:
         return *cluster_;
     }
 
-    /// A record of release 0.1 names no cluster.
+    /// Whether this machine's commands miss the job's cluster. A record of release 0.1 names no cluster.
     bool is_elsewhere(const Record& record, const Monitor& monitor) {
-        return record.details.contains("cluster") && record.details.at("cluster") != cluster(monitor);
+        return clusters_of(record).empty() && record.details.contains("cluster") &&
+               record.details.at("cluster") != cluster(monitor);
+    }
+
+    /// Whether a job for `clusters` is sure to go where the earlier one is. A dependency is a bare job id, which on
+    /// another cluster stands for another job.
+    bool shares_cluster(const Record& earlier, const std::string& clusters, const Monitor& monitor) {
+        if (!earlier.details.contains("cluster")) return clusters.empty();
+        return text_at(earlier.details, "/cluster") == (clusters.empty() ? cluster(monitor) : clusters);
     }
 
     static bool is_young(const Record& record) {

@@ -102,14 +102,35 @@ inline bool is_outage(const ToolResult& answer) {
                             "standby mode", "temporarily unavailable"});
 }
 
+/// The same for a command about an existing job. slurmdbd has no address for a cluster whose controller has shut down.
+inline bool is_cluster_down(const ToolResult& answer) {
+    return is_outage(answer) || (answer.mentions({"can't be reached now"}) && !answer.mentions({"known by database"}));
+}
+
 /// A refusal for a limit of the user's or of the cluster's, and not for a mistake in the job.
 inline bool is_full(const ToolResult& answer) {
     return answer.mentions({"QOSMax", "QOSGrp", "AssocMax", "AssocGrp", "nodes are busy", "temporarily unavailable"});
 }
 
-/// The name of the cluster that this machine's commands talk to.
+/// A Slurm command for `clusters`, a value of --clusters, or for this machine's own cluster if that is empty.
+inline Tool command_for(const std::string& clusters, std::vector<std::string> argv, const Monitor& monitor = {}) {
+    if (!clusters.empty()) argv.insert(argv.begin() + 1, "--clusters=" + clusters);
+    Tool command{.argv = std::move(argv), .monitor = monitor};
+    command.environment.erase("SLURM_CLUSTERS");
+    return command;
+}
+
+/// The value of --clusters by which a job is reached. It is empty for a job on the cluster that it was submitted from.
+inline std::string clusters_of(const Record& record) {
+    if (record.details.contains("clusters")) return text_at(record.details, "/clusters");
+    // Earlier releases stored only the name, and reached another cluster while this variable named it.
+    const std::string name = text_at(record.details, "/cluster");
+    return lookup("SLURM_CLUSTERS") == name ? name : "";
+}
+
+/// The name of this machine's own cluster.
 inline std::string this_cluster(const Monitor& monitor) {
-    const ToolResult answer = run_tool({.argv = {"scontrol", "show", "config"}, .monitor = monitor});
+    const ToolResult answer = run_tool(command_for("", {"scontrol", "show", "config"}, monitor));
     const std::string config = answer.output_or("cannot ask for the cluster's name", is_outage(answer));
     for (const std::string_view line : split(config, '\n')) {
         if (line.starts_with("ClusterName ")) return std::string{trimmed(line.substr(line.find('=') + 1))};
@@ -118,41 +139,63 @@ inline std::string this_cluster(const Monitor& monitor) {
 }
 
 /// What one call of squeue tells of some jobs. A job is known by the path of its script, since Slurm uses its numbers
-/// again, and another cluster has the same ones.
+/// again, and another cluster has the same ones. The records must agree in `clusters_of`.
 class Queue {
 public:
     struct Row {
         std::string id;
         std::string state;
         std::string reason;
+        std::string cluster;  ///< Empty for this machine's own.
     };
 
     Queue(std::span<const Record> records, const Monitor& monitor) {
         const std::string id = records.size() == 1 ? records[0].details.value("job_id", "") : "";
-        Tool squeue{.argv = {"squeue", "--noheader", "--all", "--states=all", "--format=%A|%T|%r|%o",
-                             id.empty() ? "--me" : "--jobs=" + id},
-                    .monitor = monitor};
+        const std::string clusters = records.empty() ? "" : clusters_of(records[0]);
+        Tool squeue = command_for(
+            clusters, {"squeue", "--all", "--states=all", "--format=%A|%T|%r|%o", id.empty() ? "--me" : "--jobs=" + id},
+            monitor);
+        // The header tells which cluster the rows below it belong to.
+        if (clusters.empty()) squeue.argv.insert(squeue.argv.begin() + 1, "--noheader");
         std::erase_if(squeue.environment, [](const auto& variable) { return variable.first.starts_with("SQUEUE_"); });
         const ToolResult answer = run_tool(squeue);
-        if (!answer.mentions({"Invalid job id"}))
-            lines_ = answer.output_or("cannot get the job's state", is_outage(answer));
+        lines_ = answer.output;
+        if (answer.mentions({"Invalid job id"}) || (answer.ok() && covers(clusters))) return;
+        // Of several clusters, one that is down does not matter if the others have the jobs.
+        if (std::all_of(records.begin(), records.end(), [this](const Record& one) { return find(one).has_value(); }))
+            return;
+        if (answer.ok())
+            throw ToolError{"cannot get the job's state: one of the clusters " + clusters + " is down", true};
+        throw ToolError{"cannot get the job's state: " + answer.complaint(), is_cluster_down(answer)};
     }
 
     /// For a heterogeneous job, its first component, which has the script.
     [[nodiscard]] std::optional<Row> find(const Record& record) const {
         const std::string script = '|' + record.details.value("script", "");
+        std::string cluster;
         std::optional<Row> first;
         for (const std::string_view line : split(lines_, '\n')) {
+            if (line.starts_with(heading)) cluster = line.substr(heading.size());
             const auto fields =
                 line.find(script) == std::string_view::npos ? std::vector<std::string_view>{} : split(line, '|');
             if (fields.size() >= 4 && (!first || parse_number<long>(fields[0]) < parse_number<long>(first->id))) {
-                first = Row{std::string{fields[0]}, std::string{fields[1]}, std::string{fields[2]}};
+                first = Row{std::string{fields[0]}, std::string{fields[1]}, std::string{fields[2]}, cluster};
             }
         }
         return first;
     }
 
 private:
+    static constexpr std::string_view heading = "CLUSTER: ";
+
+    /// Of a list of clusters, squeue may leave out one that is down without saying so.
+    [[nodiscard]] bool covers(std::string_view clusters) const {
+        const std::vector<std::string_view> names = split(clusters, ',');
+        return names.size() == 1 || std::all_of(names.begin(), names.end(), [this](std::string_view name) {
+                   return lines_.find(fmt::format("{}{}\n", heading, name)) != std::string::npos;
+               });
+    }
+
     std::string lines_;
 };
 
@@ -188,6 +231,21 @@ inline std::set<std::string> overriding_variables(std::string_view script) {
     return names;
 }
 
+/// The clusters among which sbatch chooses for the script, as a value of --clusters. It is empty if none is named.
+inline std::string requested_clusters(std::string_view script) {
+    constexpr std::string_view lead = "#SBATCH --clusters=";
+    for (const std::string_view line : split(script, '\n')) {
+        if (!line.starts_with('#')) break;
+        if (!line.starts_with(lead)) continue;
+        std::string clusters{line.substr(lead.size())};
+        std::erase(clusters, '"');
+        return clusters;
+    }
+    // sbatch reads SLURM_CLUSTERS last, so that one wins.
+    const std::string general = lookup("SLURM_CLUSTERS").value_or("");
+    return general.empty() ? lookup("SBATCH_CLUSTERS").value_or("") : general;
+}
+
 inline Tool sbatch_for(const fs::path& folder, std::string_view script, std::chrono::milliseconds grace) {
     std::string log;
     for (const char c : folder.native()) log.append(c == '%' ? 2 : 1, c);
@@ -195,6 +253,7 @@ inline Tool sbatch_for(const fs::path& folder, std::string_view script, std::chr
                  fmt::format("{:.3f}", std::chrono::duration<double>{grace}.count())}};
     std::set<std::string> unwanted = overriding_variables(script);
     unwanted.insert({"SBATCH_EXPORT", "TRAINSPEC_MOUNTS"});
+    if (unwanted.contains("SBATCH_CLUSTERS")) unwanted.insert("SLURM_CLUSTERS");
     std::erase_if(sbatch.environment, [&unwanted](const auto& variable) {
         const std::string& name = variable.first;
         // Those of Slurm itself come from a job that the launcher runs in.
@@ -216,12 +275,14 @@ inline std::optional<long long> minutes_of(std::string_view time) {
 
 /// The time limits in minutes of a partition, of the user's associations and of every QOS. By default Slurm accepts a
 /// job that is over one of these, and then leaves it pending for ever.
-inline std::set<long long> time_limits(const std::string& partition) {
+inline std::set<long long> time_limits(const std::string& cluster, const std::string& partition) {
     std::set<long long> limits;
-    const Fields fields{run_tool({{"scontrol", "--all", "--oneliner", "show", "partition", partition}}).output};
+    const Fields fields{
+        run_tool(command_for(cluster, {"scontrol", "--all", "--oneliner", "show", "partition", partition})).output};
     if (const auto minutes = minutes_of(fields.text("MaxTime"))) limits.insert(*minutes);
-    const ToolResult accounting = run_tool(
-        {{"scontrol", "--oneliner", "show", "assoc_mgr", "flags=qos,assoc", "users=" + lookup("USER").value_or("")}});
+    const ToolResult accounting =
+        run_tool(command_for(cluster, {"scontrol", "--oneliner", "show", "assoc_mgr", "flags=qos,assoc",
+                                       "users=" + lookup("USER").value_or("")}));
     for (const std::string_view line : split(accounting.output, '\n'))
         limits.insert(Fields{line}.number("MaxWallPJ", 0));
     return limits;
@@ -229,7 +290,8 @@ inline std::set<long long> time_limits(const std::string& partition) {
 
 /// The script asks for more time than the job's timeout, so that the warning does not cut that short. Where a partition
 /// or a QOS forbids this, the job gets what they allow, which includes the warning.
-inline void fit_time_limit(Tool& sbatch, const Settings& settings, const Monitor& monitor) {
+inline void fit_time_limit(Tool& sbatch, const std::string& clusters, const Settings& settings,
+                           const Monitor& monitor) {
     if (!extends_time_limit(settings)) return;
     const auto with = [&sbatch](std::vector<std::string> options) {
         Tool changed = sbatch;
@@ -240,7 +302,11 @@ inline void fit_time_limit(Tool& sbatch, const Settings& settings, const Monitor
     const ToolResult plain = run_tool(with({"--test-only", fmt::format("--time={}", timeout)}));
     if (!plain.ok()) return;
     // Its last words are "in partition NAME".
-    const std::set<long long> limits = time_limits(std::string{split(trimmed(plain.errors), ' ').back()});
+    const std::string partition{split(trimmed(plain.errors), ' ').back()};
+    // scontrol takes one cluster at a time, and sbatch may choose any of them.
+    std::set<long long> limits;
+    for (const std::string_view cluster : split(clusters, ','))
+        limits.merge(time_limits(std::string{cluster}, partition));
     long long minutes = run_tool(with({"--test-only"})).ok() ? time_limit_minutes(settings) : timeout;
     if (const auto nearest = limits.lower_bound(timeout); nearest != limits.end())
         minutes = std::min(minutes, *nearest);
