@@ -12,10 +12,11 @@ from harness import SLURM, eventually, whole_file_in_bed
 
 test_in_the_bed = whole_file_in_bed(__file__, "slurm", *SLURM)
 
+# A job that has already started has no "go" in its copy of the project, so it looks in the folder itself.
 STEP = """#!/bin/sh
 echo $1 >>runs
-until [ -e go ]; do sleep 0.05; done
-[ $1 != "$(cat go)" ] && echo $(cat $TRAINSPEC_DATA_IN/result 2>/dev/null) $1 >$AIP_MODEL_DIR/result
+until [ -e ~/go ]; do sleep 0.05; done
+[ $1 != "$(cat ~/go)" ] && echo $(cat $TRAINSPEC_DATA_IN/result 2>/dev/null) $1 >$AIP_MODEL_DIR/result
 """
 
 
