@@ -25,6 +25,13 @@ install_conda_packages() {
     [[ -e $1/conda-meta/history ]] || micromamba create --yes --quiet --channel conda-forge --prefix "$@"
 }
 
+# unpack_slurm_24 FOLDER: makes that folder from Debian 13's Slurm 24.11, unless it is there.
+unpack_slurm_24() {
+    [[ ! -e $1/usr/sbin/slurmstepd ]] || return 0 # This link is made last.
+    install_packages patchelf debian-archive-keyring
+    tests/beds/unpack-slurm-24 "$1"
+}
+
 # Installs what the library, its examples and its tests are built with.
 install_dependencies() {
     install_packages g++ cmake ninja-build python3-pytest python3-crcmod python3-jsonschema python3-yaml libboost-dev libfmt-dev \

@@ -96,4 +96,4 @@ foreach(script IN LISTS scripts)
 endforeach()
 
 # The longest start first.
-set_tests_properties(package.consumers command.slurm command.recovery command.endings command.aws_stand_ins project.manual PROPERTIES COST 100)
+set_tests_properties(package.consumers command.slurm command.slurm_24 command.recovery command.endings command.aws_stand_ins project.manual PROPERTIES COST 100)
