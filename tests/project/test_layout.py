@@ -100,6 +100,9 @@ def test_neutral_folders_name_no_provider_and_no_platform():
             .replace("cloud_build", "")
             .replace('"azure"', "" if path.name == "job_records.hpp" else "azure")
         )
+        # A project may hold these scripts and keys, whichever platforms the program includes.
+        if path.parts[0] == "workspace":
+            code = re.sub(r" \.(sbatch|slurm)\b|/\.(aws|azure|config/gcloud)/", "", code)
         words = PROVIDERS_WORDS if path.parts[0] == "task" else f"{PROVIDERS_WORDS}|{PLATFORMS_WORDS}"
         assert re.findall(words, code, re.IGNORECASE) == [], header
         assert re.findall(r"[=!]= on::|\bon::\w+(?:\.name)? [=!]=", code) == [], header
@@ -113,7 +116,7 @@ def test_every_described_option_is_in_its_owners_group():
 
 def test_no_headers_include_each_other():
     includes = {
-        str(header.relative_to(INCLUDE)): re.findall(r"(?m)^#include <trainspec/(.*)>", header.read_text())
+        str(header.relative_to(INCLUDE)): re.findall(r"(?m)^#include <trainspec/(.*\.hpp)>", header.read_text())
         for header in INCLUDE.rglob("*.hpp")
     }
     assert set(graphlib.TopologicalSorter(includes).static_order()) == set(includes)

@@ -220,7 +220,7 @@ public:
         };
     }
 
-    [[nodiscard]] std::string place_of(const Record& record) const override { return clusters_of(record); }
+    [[nodiscard]] std::string batch_of(const Record& record) const override { return clusters_of(record); }
 
     void poll(std::span<Record> jobs, const Monitor& monitor) override {
         const Queue queue{jobs, monitor};
