@@ -187,3 +187,28 @@ def test_many_names_are_found_in_one_pass_over_the_records(ts):
     waiter = ts.start("wait", "a", "b", "c")
     record.write_text("{}")
     assert waiter.communicate(timeout=60)[0].count(b" succeeded\n") == 3
+
+
+def orphaned_sweep(ts, *words):
+    sweep = ts("sweep", "--detach", "--name", "search", "--grid", "x=1,2,3", *words).out.strip()
+    eventually(lambda: [job for job in ts.json("list", "--json") if job["state"] == "running"])
+    os.kill(next(number for number, name in ts.processes().items() if name == "sweep"), signal.SIGKILL)
+    eventually(lambda: f"run: wait {sweep}" in ts("status", sweep).err)
+    return sweep
+
+
+def test_a_sweep_is_not_cancelled_while_a_trial_could_not_be_stopped(ts, google):
+    google.script = [("RUNNING", [])]
+    sweep = orphaned_sweep(ts, *IN_PROJECT)
+    google.fault = lambda method: 403 if method == "cancel" else None
+    assert "not every trial" in ts("cancel", sweep, status=1).err
+    assert ts.json("status", sweep, "--json")["trials"][0]["state"] == "running"
+    google.fault = lambda method: None
+    ts("cancel", sweep)
+    assert [job["state"] for job in google.jobs] == ["JOB_STATE_CANCELLED"]
+
+
+def test_a_sweeps_name_means_the_sweep_and_its_id_never_means_a_trial(ts):
+    sweep = orphaned_sweep(ts, "--", "sh", "-c", "exec sleep 600 {{x}}")
+    assert f"{sweep} is a sweep" in ts("run", "--after", sweep, "--", "true", status=2).err
+    assert [trial["state"] for trial in ts.json("cancel", "search", "--json")["trials"]] == ["cancelled"] * 3

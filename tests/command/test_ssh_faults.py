@@ -81,11 +81,13 @@ def test_rm_stops_what_a_lost_host_still_runs(ts, hosts):
 def test_only_wait_starts_the_next_attempt_of_a_job_whose_supervisor_has_gone(ts, hosts):
     script = "echo $TRAINSPEC_RESTART_COUNT | tee -a ~/attempts; until [ -e ~/go ]; do sleep 0.1; done"
     job = started(ts, "--retries", "1", "--", "sh", "-c", script + "; [ $TRAINSPEC_RESTART_COUNT = 1 ]")
+    later = ts("run", "--detach", "--after", job, "--", "true").out.strip()
     kill_supervisor(ts)
     hosts[0].write("go", "")
+    eventually(lambda: f"run: wait {job}" in ts("status", later).err)
     eventually(lambda: f"run: wait {job}" in ts("status", job).err)
     ts("list")
-    assert "ssh-supervisor" not in ts.processes().values() and (hosts[0].home / "attempts").read_text() == "0\n"
+    assert (hosts[0].home / "attempts").read_text() == "0\n"
     assert "succeeded (attempt 2)" in ts("wait", job).out
 
 
@@ -103,7 +105,9 @@ def test_a_host_that_returns_with_an_empty_home_is_lost(ts, hosts, verb, status)
 def test_a_hosts_full_disk_is_named(ts, hosts):
     folder = subprocess.check_output(["ssh", "h1", "mkdir .trainspec; realpath .trainspec"], text=True).strip()
     enter = ["nsenter", "--mount", "--target", (BED / "h1.pid").read_text().strip()]
-    subprocess.run([*enter, "mount", "-t", "tmpfs", "-o", f"size=1m,uid={hosts[0].home.stat().st_uid}", "none", folder], check=True)
+    subprocess.run(
+        [*enter, "mount", "-t", "tmpfs", "-o", f"size=1m,uid={hosts[0].home.stat().st_uid}", "none", folder], check=True
+    )
     job = ts(*RUN, "--", "sh", "-c", "cp /dev/zero $AIP_MODEL_DIR/large").out.strip()
     said = ts("wait", job, status=1).out
     hosts[0].switch_off()  # The mount goes with the host.

@@ -67,7 +67,10 @@ inline Action define_status(CLI::App& flags, const Invocation& /*invocation*/) {
     return [id = add_job_id(flags)](const Invocation& invocation) {
         const Console& console = invocation.console;
         if (JobPoller poller; names_a_sweep(*id)) {
-            Outcomes{console, 1}.add(tune::current_sweep(*id, poller, console.monitor()));
+            const tune::SweepState sweep = tune::current_sweep(*id, poller, console.monitor());
+            Outcomes{console, 1}.add(sweep);
+            if (!sweep.is_finished && !tune::SweepStore{JobRecords{}}.is_taken(*id))
+                PickUpAdvice{}.tell({*id}, console.monitor());
             return exit_success;
         }
         StoredJob job = open_job(*id, console);
@@ -87,6 +90,11 @@ inline Action define_status(CLI::App& flags, const Invocation& /*invocation*/) {
 
 inline constexpr Verb status_verb{"status", "Print a job's state", false, define_status};
 
+/// So that this process finds the platform's commands where the submit did. `job` is empty for a sweep.
+inline void adopt_environment_of(const std::string& id, const std::optional<StoredJob>& job) {
+    adopt_environment(job ? job->record.context : tune::SweepStore{JobRecords{}}.load(id).context);
+}
+
 inline Caretaker caretaker_of(const std::vector<std::optional<StoredJob>>& named, const Monitor& monitor) {
     std::vector<StoredJob> jobs;
     for (const std::optional<StoredJob>& job : named) {
@@ -99,6 +107,7 @@ inline Action define_wait(CLI::App& flags, const Invocation& /*invocation*/) {
     return [ids = add_job_ids(flags, "Jobs or sweeps, by their ids or names")](const Invocation& invocation) {
         const Monitor monitor = invocation.console.monitor();
         const std::vector<std::optional<StoredJob>> jobs = open_jobs(*ids, invocation.console);
+        if (jobs.size() == 1) adopt_environment_of(ids->front(), jobs[0]);
         Caretaker caretaker = caretaker_of(jobs, monitor);
         Outcomes outcomes{invocation.console, jobs.size()};
         for (std::size_t i = 0; i != jobs.size(); ++i) {
@@ -106,7 +115,7 @@ inline Action define_wait(CLI::App& flags, const Invocation& /*invocation*/) {
             if (job) {
                 outcomes.add(caretaker.follow(*job));
             } else {
-                adopt_environment(tune::SweepStore{JobRecords{}}.load((*ids)[i]).context);
+                adopt_environment_of((*ids)[i], job);
                 outcomes.add(tune::await_sweep((*ids)[i], {.monitor = monitor, .command = this_program()}));
             }
         }
@@ -203,6 +212,8 @@ inline Action define_cancel(CLI::App& flags, const Invocation& /*invocation*/) {
         const Monitor monitor = console.monitor();
         const std::vector<std::optional<StoredJob>> jobs = open_jobs(*ids, console, Namesakes::unfinished);
 
+        if (jobs.size() == 1) adopt_environment_of(ids->front(), jobs[0]);
+
         // Every job is asked to stop before any is waited for, and one that cannot be asked holds up no other.
         std::set<std::size_t> unasked;
         for (std::size_t i = 0; i != jobs.size(); ++i) {
@@ -211,6 +222,9 @@ inline Action define_cancel(CLI::App& flags, const Invocation& /*invocation*/) {
                 if (job && !job->follower.cancel(job->record, monitor))
                     console.note(job->record.id + " had already finished");
             } catch (const std::runtime_error& error) {
+                if (job && job->records.is_cancelled(job->record.id))
+                    console.note("the cancel of " + job->record.id +
+                                 " is stored, and is sent by whoever next reaches the job");
                 if (jobs.size() == 1) throw;
                 console.error(error.what());
                 unasked.insert(i);
@@ -225,6 +239,7 @@ inline Action define_cancel(CLI::App& flags, const Invocation& /*invocation*/) {
             if (job) {
                 outcomes.add(caretaker.follow(*job));
             } else {
+                adopt_environment_of((*ids)[i], job);
                 outcomes.add(tune::cancel_sweep((*ids)[i], monitor));
             }
         }
@@ -294,7 +309,7 @@ private:
         return exit_success;
     }
 
-    [[nodiscard]] int write_events(const std::vector<std::string>& ids, const Console& console) const {
+    [[nodiscard]] int write_events(std::vector<std::string> ids, const Console& console) const {
         const std::vector<std::optional<StoredJob>> jobs = open_jobs(ids, console);
         for (std::size_t i = 0; i != jobs.size(); ++i) {
             if (const std::optional<StoredJob>& job = jobs[i]) {

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstddef>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -210,6 +211,14 @@ public:
             console_.out.write(console_.json ? to_text(sweep_json(sweep)) : sweep_table(sweep));
         }
         if (!tune::has_succeeded(sweep.trials, sweep.study)) status_ = exit_failure;
+        std::set<std::string> told;
+        for (const tune::Trial& trial : sweep.trials) {
+            const Status& status = trial.status;
+            if (status.finished() && !status.message.empty() && told.size() < 5 && told.insert(status.message).second)
+                console_.note(
+                    fmt::format("trial {} {}: {}", trial.number, to_string(status.state), printable(status.message)));
+        }
+        if (sweep.early_stop == tune::EarlyStop::happened) console_.note("to run the rest: sweep --resume " + sweep.id);
     }
 
     /// Returns the exit status, which is success only if all have succeeded.

@@ -144,14 +144,22 @@ inline bool names_a_sweep(const std::string& word) {
     return !jobs.has(word) && tune::SweepStore{jobs}.has(word);
 }
 
-/// The jobs that some words name, all found before anything is done. A sweep stands as nothing.
-inline std::vector<std::optional<StoredJob>> open_jobs(const std::vector<std::string>& words, const Console& console,
+/// The jobs that some words name, all found before anything is done. A sweep stands as nothing. The name that a sweep's
+/// trials share means that sweep, and is replaced by its id.
+inline std::vector<std::optional<StoredJob>> open_jobs(std::vector<std::string>& words, const Console& console,
                                                        Namesakes namesakes = Namesakes::newest) {
+    const JobRecords records;
+    JobFinder finder;
     std::vector<std::optional<StoredJob>> jobs;
     jobs.reserve(words.size());
-    JobFinder finder;
-    for (const std::string& word : words)
+    for (std::string& word : words) {
+        if (!names_a_sweep(word) && !records.has(word)) {
+            const std::string sweep = tune::SweepStore{records}.sweep_of(finder.find_newest_named(word));
+            if (names_a_sweep(sweep))
+                console.note(fmt::format("{} is the sweep {}", shown(std::exchange(word, sweep)), sweep));
+        }
         jobs.push_back(names_a_sweep(word) ? std::nullopt : std::optional{open_job(word, console, finder, namesakes)});
+    }
     return jobs;
 }
 

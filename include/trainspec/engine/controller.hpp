@@ -249,13 +249,16 @@ inline void pick_up(const Follower& follower, const Record& record, const fs::pa
         start_controller(follower.records(), record, lock, command);
 }
 
+inline bool is_stalled(const Follower& follower, const Record& record) {
+    return lacks_controller(follower.records(), record) || follower.tracker().is_stalled(record);
+}
+
 /// Of the job and those that it waits for, the ones that go no further until they are picked up. Earlier jobs are
 /// first.
 inline std::vector<std::string> stalled_jobs(const StoredJob& job, const Record& record) {
     std::vector<std::string> stalled;
     std::set<std::string> seen;
-    if (lacks_controller(job.records, record) || job.follower.tracker().is_stalled(record))
-        stalled.push_back(record.id);
+    if (is_stalled(job.follower, record)) stalled.push_back(record.id);
     for (std::vector<Record> waiting{record}; !waiting.empty();) {
         const Record later = std::move(waiting.back());
         waiting.pop_back();
@@ -263,20 +266,23 @@ inline std::vector<std::string> stalled_jobs(const StoredJob& job, const Record&
         for (const std::string& id : later.job.value("after", std::vector<std::string>{})) {
             if (!seen.insert(id).second || !job.records.has(id)) continue;
             const Record& earlier = waiting.emplace_back(job.records.load(id));
-            if (!earlier.status.finished() && lacks_controller(job.records, earlier))
-                stalled.insert(stalled.begin(), id);
+            if (earlier.status.finished()) continue;
+            if (is_stalled(follower_for(earlier.platform, job.records), earlier)) stalled.insert(stalled.begin(), id);
         }
     }
     return stalled;
 }
 
-/// Tells which command picks up the stalled jobs, once for each set of them.
+/// Tells which command picks up the stalled jobs, once for each set of them. A wait would otherwise hang in
+/// silence, so it warns even if nobody listens to progress.
 class PickUpAdvice {
 public:
     void tell(const std::vector<std::string>& stalled, const Monitor& monitor) {
         if (stalled.empty() || !told_.insert(stalled).second) return;
-        monitor.alert(fmt::format("no process looks after {}; to go on, run: wait {}", fmt::join(stalled, " or "),
-                                  fmt::join(stalled, " ")));
+        const std::string advice = fmt::format("no process looks after {}; to go on, run: wait {}",
+                                               fmt::join(stalled, " or "), fmt::join(stalled, " "));
+        if (!monitor.progress && !monitor.alerts) return warn(advice);
+        monitor.alert(advice);
     }
 
 private:

@@ -62,21 +62,12 @@ private:
         return all;
     }
 
-    /// A trial's id is its sweep's, with a number or two after it. It is empty for any other job.
-    [[nodiscard]] std::string sweep_of(std::string id) const {
-        for (int numbers = 0; numbers != 3; ++numbers, id.resize(std::min(id.size(), id.rfind('-')))) {
-            if (store_.has(id)) return id;
-            if (!parse_number<int>(id.substr(id.rfind('-') + 1))) break;
-        }
-        return "";
-    }
-
     void choose(const std::string& text) {
         if (!store_.has(text))
             return static_cast<void>(chosen_.insert(records_.load(finder_.find(text, Namesakes::refused)).id));
         sweeps_.insert(text);
         for (const auto& [id, record] : all_) {
-            if (id.starts_with(text) && sweep_of(id) == text) chosen_.insert(id);
+            if (id.starts_with(text) && store_.sweep_of(id) == text) chosen_.insert(id);
         }
     }
 
@@ -90,7 +81,7 @@ private:
         if (!record.status.finished()) return fmt::format("it is {}; cancel it first", to_string(record.status.state));
         if (EndCommand{records_.folder(record.id)}.is_pending())
             return "its --on-end command has yet to run; wait " + record.id + " sees to that";
-        const std::string sweep = sweep_of(record.id);
+        const std::string sweep = store_.sweep_of(record.id);
         if (!sweep.empty() && !is_finished(sweep)) return "the sweep " + sweep + " has not ended; cancel that first";
         try {
             return takes_outputs_ ? "" : only_copy_of(record);
@@ -169,7 +160,7 @@ private:
             done_.push_back({record.id, bytes});
             gone_.insert(record.id);
             chosen_.erase(record.id);
-            if (const std::string sweep = sweep_of(record.id); !sweep.empty()) sweeps_.insert(sweep);
+            if (const std::string sweep = store_.sweep_of(record.id); !sweep.empty()) sweeps_.insert(sweep);
         } catch (const std::runtime_error& error) {
             monitor_.check();
             keep_if(record.id, error.what());
@@ -181,7 +172,7 @@ private:
     void remove_sweep_if_empty(const std::string& sweep) {
         if (!is_finished(sweep)) return done_.push_back({sweep, 0, "it has not ended; cancel it first"});
         for (const auto& [id, record] : all_) {
-            if (!gone_.contains(id) && (sweep_of(id) == sweep || used_by(record).contains(sweep))) return;
+            if (!gone_.contains(id) && (store_.sweep_of(id) == sweep || used_by(record).contains(sweep))) return;
         }
         done_.push_back({sweep, size_of(store_.folder(sweep))});
         if (is_dry_) return;

@@ -234,7 +234,7 @@ private:
         if (is_cancelled_) return finish({State::cancelled});
         if (!is_controller_) {
             const std::string& blocked = route_.blocked_because;
-            return rest({State::queued, blocked.empty() ? "it is looking for a place" : blocked});
+            return rest({State::queued, blocked.empty() ? "it has yet to be sent" : blocked});
         }
         route_.blocked_because.clear();
         while (!route_.untried.empty() || route_.fallback_queue) {

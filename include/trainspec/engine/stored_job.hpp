@@ -19,6 +19,7 @@
 #include <trainspec/detail/join.hpp>
 #include <trainspec/engine/requests.hpp>
 #include <trainspec/engine/route_tracker.hpp>
+#include <trainspec/engine/sweep_state.hpp>
 
 namespace trainspec::detail {
 
@@ -52,10 +53,11 @@ public:
     /// The id of the job that has this id, else this name, else an id that starts so. Throws `UnknownJob`.
     std::string find(const std::string& text, Namesakes namesakes = Namesakes::newest) {
         if (records_.has(text)) return text;
-        if (!all_) all_ = stored_records(records_);
+        if (tune::SweepStore{records_}.has(text))
+            throw UnknownJob{fmt::format("{0} is a sweep; name one of its trials, such as {0}-1", text)};
         std::vector<std::string> found;
         std::vector<std::string> unfinished;
-        for (const Record& record : *all_) {
+        for (const Record& record : all()) {
             if (record.name != text) continue;
             found.push_back(record.id);
             if (namesakes == Namesakes::unfinished && is_unfinished(record)) unfinished.push_back(record.id);
@@ -71,7 +73,19 @@ public:
                                      fmt::join(found, ", "), count > 5 ? " and more" : "")};
     }
 
+    /// Empty if no job has that name.
+    std::string find_newest_named(const std::string& name) {
+        const auto found =
+            std::find_if(all().begin(), all().end(), [&name](const Record& one) { return one.name == name; });
+        return found == all().end() ? "" : found->id;
+    }
+
 private:
+    const std::vector<Record>& all() {
+        if (!all_) all_ = stored_records(records_);
+        return *all_;
+    }
+
     [[nodiscard]] bool is_unfinished(Record record) const {
         if (!record.status.finished())
             static_cast<void>(follower_for(record.platform, records_).try_poll({&record, 1}, {nullptr}));

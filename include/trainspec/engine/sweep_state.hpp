@@ -185,6 +185,15 @@ public:
 
     [[nodiscard]] bool has(const std::string& id) const { return is_job_id(id) && fs::exists(file(id)); }
 
+    /// A trial's id is its sweep's, with a number or two after it. This is empty for any other job.
+    [[nodiscard]] std::string sweep_of(std::string id) const {
+        for (int numbers = 0; numbers != 3; ++numbers, id.resize(std::min(id.size(), id.rfind('-')))) {
+            if (has(id)) return id;
+            if (!parse_number<int>(id.substr(id.rfind('-') + 1))) break;
+        }
+        return "";
+    }
+
     /// Whoever runs the sweep stops once this file exists.
     [[nodiscard]] fs::path cancel_mark(const std::string& id) const { return folder(id) / "cancelled"; }
 

@@ -122,7 +122,10 @@ public:
         find_unsaved_attempts();
         if (const std::optional<Record> tuning = stored(state_.id))
             follower_.cancel(*tuning, options_.monitor.uninterruptible());
-        cancel_running_trials();
+        if (!cancel_running_trials()) {
+            throw PlatformError{
+                fmt::format("not every trial of {0} could be stopped; run cancel {0} again", state_.id)};
+        }
         options_.monitor = options_.monitor.uninterruptible();
         for (Trial& trial : state_.trials) {
             const std::optional<Record> record =
@@ -264,7 +267,7 @@ private:
             resume_running_trials();
             while (advance()) pause(options_.monitor);
         } catch (const std::exception&) {
-            if (options_.monitor.is_interrupted()) cancel_running_trials();
+            if (options_.monitor.is_interrupted()) static_cast<void>(cancel_running_trials());
             throw;
         }
     }
@@ -303,8 +306,9 @@ private:
         });
     }
 
-    /// Every stop goes out before any is waited for.
-    void cancel_running_trials() const {
+    /// Every stop goes out before any is waited for. Returns false if one could not be sent.
+    [[nodiscard]] bool cancel_running_trials() const {
+        bool are_all_sent = true;
         const Monitor monitor = options_.monitor.uninterruptible();
         std::vector<Record> stopping;
         for (const Record& record : running_records()) {
@@ -313,12 +317,14 @@ private:
                 pick_up(follower_, record, options_.command);
             } catch (const std::runtime_error& error) {
                 warn(error.what());
+                are_all_sent = false;
             }
         }
         const auto is_finished = [](const Record& record) { return record.status.finished(); };
         for (follower_.await_news(stopping, monitor); !std::all_of(stopping.begin(), stopping.end(), is_finished);
              follower_.await_news(stopping, monitor))
             pause(monitor);
+        return are_all_sent;
     }
 
     [[nodiscard]] SweepTerms sweep_terms() const {
