@@ -1,4 +1,4 @@
-"""What a job does on every platform. Slurm and SSH are real, Kubernetes has a stand-in node, and the clouds are fakes."""
+"""What a job does on every platform. Slurm and SSH are real, Kubernetes has a fake node, and the clouds are fakes."""
 
 import json
 import shutil
@@ -9,9 +9,9 @@ from datetime import datetime, timezone
 import pytest
 
 from fake_aws import JOB
+from fake_node import FakeNode
 from harness import AWKWARD, KUBERNETES, REPORTING, ROOT, SLURM, TRAINSPEC, by_replica, eventually, whole_file_in_bed
 from hosts import BED, ON_SSH, SSH, meeting_place  # noqa: F401
-from stand_in_node import StandInNode
 
 test_in_the_bed = whole_file_in_bed(__file__, "slurm,kubernetes,ssh", *SLURM, *KUBERNETES, *SSH)
 
@@ -35,9 +35,9 @@ where_programs_run = pytest.mark.parametrize(
 @pytest.fixture(autouse=True)
 def node(ts, google, aws):
     ts.env["TRAINSPEC_POLL_INTERVAL"] = "100ms"
-    stand_in = StandInNode(ts, shutil.which("kubectl"))
+    fake = FakeNode(ts, shutil.which("kubectl"))
     yield
-    stand_in.close()
+    fake.close()
 
 
 def run(platform, *words):

@@ -12,8 +12,8 @@ import pytest
 
 from demo import DATA, LAUNCH, TRAIN, local_weights
 from fake_aws import IMAGE, ROLE
+from fake_node import PodmanNode
 from harness import CONTAINERS, KUBERNETES, SLURM, Command, conda_program, need, opt_in, whole_file_in_bed
-from stand_in_node import PodmanNode
 
 in_the_bed = whole_file_in_bed(__file__, "slurm,kubernetes,containers", *SLURM, *KUBERNETES, *CONTAINERS)
 

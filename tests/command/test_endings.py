@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
+from fake_node import api, evict
 from harness import KUBERNETES, SLURM, by_replica, eventually, whole_file_in_bed
 from platforms import RUN, node, on_each, preempt_on_slurm, running_pods  # noqa: F401
-from stand_in_node import api, evict
 
 test_in_the_bed = whole_file_in_bed(__file__, "slurm,kubernetes", *SLURM, *KUBERNETES)
 

@@ -9,8 +9,8 @@ import sys
 
 import pytest
 
+from fake_node import what_runs
 from harness import AWKWARD, need, whole_file_in_bed
-from stand_in_node import what_runs
 
 test_in_the_bed = whole_file_in_bed(__file__, "nothing")
 

@@ -8,7 +8,7 @@ import pytest
 
 from harness import BUILD, KUBERNETES, SLURM, eventually, whole_file_in_bed
 from platforms import RUN, node, on_each  # noqa: F401
-from stand_in_node import api
+from fake_node import api
 
 test_in_the_bed = whole_file_in_bed(__file__, "slurm,kubernetes", *SLURM, *KUBERNETES)
 

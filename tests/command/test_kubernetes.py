@@ -8,8 +8,8 @@ import subprocess
 
 import pytest
 
+from fake_node import api, end_pod, set_status, what_runs
 from harness import BUILD, KUBERNETES, ROOT, eventually, whole_file_in_bed
-from stand_in_node import api, end_pod, set_status, what_runs
 
 test_in_the_bed = whole_file_in_bed(__file__, "kubernetes", *KUBERNETES)
 

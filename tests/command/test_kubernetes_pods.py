@@ -1,4 +1,4 @@
-"""Interruptions, endings and outputs on a real control plane, with a stand-in node that runs the pods."""
+"""Interruptions, endings and outputs on a real control plane, with a fake node that runs the pods."""
 
 import shutil
 import subprocess
@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from harness import KUBERNETES, REPORTING, ROOT, eventually, whole_file_in_bed
-from stand_in_node import StandInNode, api, delete, evict
+from fake_node import FakeNode, api, delete, evict
 
 test_in_the_bed = whole_file_in_bed(__file__, "kubernetes", *KUBERNETES)
 
@@ -25,9 +25,9 @@ either_way = pytest.mark.parametrize("take_away", [evict, delete])
 @pytest.fixture(autouse=True)
 def node(ts):
     ts.env["TRAINSPEC_POLL_INTERVAL"] = "200ms"
-    stand_in = StandInNode(ts, shutil.which("kubectl"))
+    fake = FakeNode(ts, shutil.which("kubectl"))
     yield
-    stand_in.close()
+    fake.close()
 
 
 def detach(ts, *words):

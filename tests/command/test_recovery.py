@@ -8,9 +8,9 @@ import time
 import pytest
 
 from demo import TRAIN, local_weights, saved_step, trainers
+from fake_node import evict
 from harness import KUBERNETES, SLURM, Command, eventually, whole_file_in_bed
 from platforms import RUN, node, preempt_on_slurm, running_pods  # noqa: F401
-from stand_in_node import evict
 
 test_in_the_bed = whole_file_in_bed(__file__, "slurm,kubernetes", *SLURM, *KUBERNETES)
 

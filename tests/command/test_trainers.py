@@ -4,11 +4,11 @@ import shutil
 import subprocess
 
 import pytest
+from fake_node import evict
 from harness import KUBERNETES, ROOT, SLURM, conda_program, eventually, whole_file_in_bed
 from hosts import SSH, hosts  # noqa: F401
 from platforms import RUN, node, running_pods  # noqa: F401
 from projects import PLATFORMS, HeldJob
-from stand_in_node import evict
 
 in_the_bed = whole_file_in_bed(__file__, "slurm,kubernetes,ssh", *SLURM, *KUBERNETES, *SSH)
 each_trainer = pytest.mark.parametrize("script", ["with_lightning.py", "with_hugging_face.py"])

@@ -1,11 +1,11 @@
-"""For the tests that run one job locally, on real Slurm, and on Kubernetes with a stand-in node."""
+"""For the tests that run one job locally, on real Slurm, and on Kubernetes with a fake node."""
 
 import shutil
 import subprocess
 
 import pytest
 
-from stand_in_node import StandInNode, api
+from fake_node import FakeNode, api
 
 RUN = {
     "local": ["run", "--on", "local"],
@@ -18,9 +18,9 @@ on_each = pytest.mark.parametrize("platform", RUN)
 @pytest.fixture(autouse=True)
 def node(ts):
     ts.env["TRAINSPEC_POLL_INTERVAL"] = "200ms"
-    stand_in = StandInNode(ts, shutil.which("kubectl"))
-    yield stand_in
-    stand_in.close()
+    fake = FakeNode(ts, shutil.which("kubectl"))
+    yield fake
+    fake.close()
 
 
 def running_pods():

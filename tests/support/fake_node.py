@@ -102,11 +102,11 @@ def unless_gone(*call):
         assert error.code in (404, 409), error.read()
 
 
-class StandInNode:
+class FakeNode:
     """Takes every pod, runs its command as a plain process, and writes its status and log. A deleted pod gets SIGTERM
     and its grace period, as from a kubelet."""
 
-    NAME = "stand-in"
+    NAME = "fake"
 
     def __init__(self, ts, real_kubectl):
         self.ts, self.processes, self.stopped = ts, {}, threading.Event()
@@ -165,7 +165,7 @@ class StandInNode:
             self.signal(name, signal.SIGKILL)
 
     def name_host(self, pod, address):
-        """Stands in for the cluster's name server."""
+        """Fakes the cluster's name server."""
         with open(os.environ["TESTBED_DIR"] + "/hosts", "a") as hosts:
             hosts.write("{0} {hostname}.{subdomain} {hostname}\n".format(address, **pod["spec"]))
 
@@ -201,7 +201,7 @@ class StandInNode:
             end_pod(pod, status if status >= 0 else 128 - status, message=self.last_words(pod).read_text())
 
 
-class PodmanNode(StandInNode):
+class PodmanNode(FakeNode):
     """Runs each pod as a real container with an address of its own. A claim is the folder of its name under `claims`."""
 
     def __init__(self, ts, real_kubectl):
