@@ -235,6 +235,23 @@ def test_a_pod_that_the_cluster_took_away_is_replaced(ts):
     assert ts("wait", job).out == f"{job} succeeded (attempt 2)\n" and objects() == []
 
 
+def test_the_service_drops_the_name_of_a_pod_that_has_ended(ts):
+    """A worker's entry script and the fake node both count on this."""
+
+    def names():
+        slices = api("/apis/discovery.k8s.io/v1/endpointslices?labelSelector=trainspec-id")["items"]
+        return {one["hostname"] for part in slices for one in part["endpoints"] or []}
+
+    job = detach(ts, "--workers", "1")
+    (chief_name, chief), (worker_name, worker) = pods(2).items()
+    set_status(chief, "Running", podIP="10.1.0.1", podIPs=[{"ip": "10.1.0.1"}])
+    set_status(worker, "Running", podIP="10.1.0.2", podIPs=[{"ip": "10.1.0.2"}])
+    eventually(lambda: names() == {chief_name, worker_name})
+    end_pod(chief, 3)
+    eventually(lambda: names() == {worker_name})
+    ts("cancel", job)
+
+
 def test_the_time_limit(ts):
     assert "failed: it ran past its time limit" in ts(*RUN, "--timeout", "1s", status=1).err and objects() == []
 

@@ -1,12 +1,13 @@
 """Interruptions, endings and outputs on a real control plane, with a fake node that runs the pods."""
 
 import shutil
+import signal
 import subprocess
 import sys
 
 import pytest
 
-from harness import KUBERNETES, REPORTING, ROOT, eventually, whole_file_in_bed
+from harness import KUBERNETES, REPORTING, ROOT, eventually, need, whole_file_in_bed
 from fake_node import FakeNode, api, delete, evict
 
 test_in_the_bed = whole_file_in_bed(__file__, "kubernetes", *KUBERNETES)
@@ -26,7 +27,7 @@ either_way = pytest.mark.parametrize("take_away", [evict, delete])
 def node(ts):
     ts.env["TRAINSPEC_POLL_INTERVAL"] = "200ms"
     fake = FakeNode(ts, shutil.which("kubectl"))
-    yield
+    yield fake
     fake.close()
 
 
@@ -44,13 +45,17 @@ def running_pod(ts, role="chief"):
     return eventually(lambda: api(pods)["items"])[0]
 
 
+def has_ended(item):
+    return {"Complete", "Failed"} & {one["type"] for one in item["status"].get("conditions", [])}
+
+
+def wait_for_the_cluster():
+    eventually(lambda: all(map(has_ended, api("/apis/batch/v1/jobs")["items"])), 90)
+
+
 def outcome_unfollowed(ts, job):
     """Asks trainspec only once the cluster has ended every Job."""
-
-    def has_ended(item):
-        return {"Complete", "Failed"} & {one["type"] for one in item["status"].get("conditions", [])}
-
-    eventually(lambda: all(map(has_ended, api("/apis/batch/v1/jobs")["items"])), 90)
+    wait_for_the_cluster()
     ended = ts.json("status", job, "--json")
     return ended["state"], ended["cause"]
 
@@ -100,6 +105,136 @@ def test_without_a_shell_a_follower_sees_the_interruption(ts, take_away, flags, 
     launcher = ts.start(*RUN, "--no-output", *flags, *WITHOUT_SHELL)
     take_away(running_pod(ts))
     assert launcher.communicate(timeout=90)[1].endswith(said) and (ts.folder / "finished").exists() == bool(flags)
+
+
+@pytest.fixture(params=["perl", "python3"])
+def one_tool(ts, request):
+    """The flags that leave a pod only the basic commands and one tool for sockets."""
+    need("perl")
+    (ts.folder / "bin").mkdir()
+    for name in ("sh", "sleep", "date", "touch", "getent", request.param):
+        (ts.folder / "bin" / name).symlink_to(sys.executable if name == "python3" else shutil.which(name))
+    return ["--env", f"PATH={ts.folder}/bin"]
+
+
+def message_of(ts, job):
+    return ts("status", job).out.removeprefix(job + " ").rstrip("\n")
+
+
+def runs(ts):
+    return sorted((ts.folder / "runs").read_text().split())
+
+
+@pytest.mark.parametrize("rank, name", [(0, "chief-0"), (2, "worker-1")])
+def test_a_crash_ends_the_other_replicas_with_nobody_looking(ts, one_tool, rank, name):
+    script = f"echo $RANK >>runs; [ $RANK = {rank} ] && exit 3; exec sleep 600"
+    job = detach(ts, "--no-output", "--nodes", "3", *one_tool, "--", "sh", "-c", script)
+    wait_for_the_cluster()
+    eventually(lambda: not ts.processes())
+    assert message_of(ts, job) == f"failed: {name} exited with status 3" and runs(ts) == ["0", "1", "2"]
+
+
+def test_only_the_chiefs_last_crash_ends_its_workers_and_they_are_not_replaced(ts):
+    script = "echo $RANK >>runs; [ $RANK = 0 ] && exit 3; exec sleep 600"
+    job = detach(ts, "--no-output", "--nodes", "2", "--retries", "1", "--", "sh", "-c", script)
+    wait_for_the_cluster()
+    assert message_of(ts, job) == "failed (attempt 2): chief-0 exited with status 3" and runs(ts) == ["0", "0", "1"]
+
+
+IMPATIENT = ["--no-output", "--wait-for-ranks", "1s", "--env", "TRAINSPEC_CHIEF_TIMEOUT_SECONDS=6"]
+
+
+def test_a_worker_ends_after_its_chief_was_killed_without_a_word_and_not_before(ts, node):
+    job = detach(ts, *IMPATIENT, "--nodes", "2", "--", "sh", "-c", "touch up; exec sleep 600")
+    chief, worker = running_pod(ts), running_pod(ts, "worker")
+    with pytest.raises(subprocess.TimeoutExpired):
+        node.processes[worker["metadata"]["name"]].wait(12)
+    node.signal(chief["metadata"]["name"], signal.SIGKILL)  # The kernel kills a whole container that lacks memory.
+    wait_for_the_cluster()
+    assert message_of(ts, job) == "failed: chief-0 exited with status 137"
+
+
+def test_a_parameter_server_ends_after_its_chiefs_success_with_nobody_looking(ts):
+    script = 'case $TF_CONFIG in *\'"type":"ps"\'*) touch served; exec sleep 600;; esac'
+    job = detach(ts, *IMPATIENT, "--workers", "1", "--ps", "1", "--", "sh", "-c", script)
+    assert outcome_unfollowed(ts, job) == ("succeeded", None) and (ts.folder / "served").exists()
+
+
+def test_a_worker_whose_chief_gets_no_node_gives_up(ts, node):
+    admit = node.admit
+    node.admit = lambda name, pod: "chief" in name or admit(name, pod)
+    job = detach(ts, *IMPATIENT, "--nodes", "2", "--", "sh", "-c", "exec sleep 600")
+    eventually(lambda: any(map(has_ended, api("/apis/batch/v1/jobs")["items"])), 60)
+    assert message_of(ts, job) == "failed: a pod of the role worker stopped itself, since its chief was not running"
+
+
+# The kubelet's own words, from pkg/kubelet/eviction/helpers.go.
+LOW_ON_DISK = "The node was low on resource: ephemeral-storage. Threshold quantity: 1Gi, available: 512Mi"
+LOW_ON_MEMORY = "The node was low on resource: memory. Threshold quantity: 100Mi, available: 64Mi"
+OVER_ITS_LIMIT = "Pod ephemeral local storage usage exceeds the total limit of containers 1Gi"
+SLEEPS = ["--", "sh", "-c", "touch up; exec sleep 600"]
+
+
+def next_pod(ts):
+    """The Job controller's back-off is 10, 20 and then 40 seconds."""
+    eventually((ts.folder / "up").exists, 90)
+    pod = running_pod(ts)
+    (ts.folder / "up").unlink()
+    return pod
+
+
+def test_a_pod_that_the_kubelet_always_evicts_is_replaced_3_times_and_the_reason_is_shown(ts, node):
+    job = detach(ts, "--no-output", *SLEEPS)
+    evicted = f"chief-0 was evicted by the kubelet: {LOW_ON_DISK}"
+    node.evict_for_pressure(next_pod(ts), LOW_ON_DISK + ". ")
+    eventually(lambda: message_of(ts, job) == f"running: {evicted}")
+    for attempt in (2, 3, 4):
+        pod = next_pod(ts)
+        assert message_of(ts, job) == f"running (attempt {attempt}): it was started again because {evicted}"
+        node.evict_for_pressure(pod, LOW_ON_DISK + ". ")
+    wait_for_the_cluster()
+    assert len(api("/api/v1/pods")["items"]) == 4
+    assert message_of(ts, job) == f"failed (attempt 4): {evicted}"
+    assert ts.json("status", job, "--json")["cause"] == "preempted"
+
+
+def test_retries_bound_the_kubelets_evictions_and_the_reason_outlasts_the_evicted_pod(ts, node):
+    job = detach(ts, "--no-output", "--nodes", "2", "--retries", "1", *SLEEPS)
+    evicted = f"worker-0 was evicted by the kubelet: {LOW_ON_MEMORY}"
+    first = running_pod(ts, "worker")
+    node.evict_for_pressure(first, LOW_ON_MEMORY + ". ")
+    eventually(lambda: ts("status", job) and len(node.processes) == 4)
+    second = running_pod(ts, "worker")
+    assert message_of(ts, job) == f"running (attempt 2): it was started again because {evicted}"
+    node.evict_for_pressure(second, LOW_ON_MEMORY + ". ")
+    assert ts("wait", job, status=1).out == f"{job} failed (attempt 2): {evicted}\n"
+
+
+def test_a_pod_that_is_killed_for_its_own_storage_limit_fails_with_the_kubelets_reason(ts, node):
+    job = detach(ts, "--no-output", *SLEEPS)
+    node.evict_for_pressure(next_pod(ts), OVER_ITS_LIMIT + ". ", has_condition=False)
+    wait_for_the_cluster()
+    assert message_of(ts, job) == f"failed: chief-0 was evicted by the kubelet: {OVER_ITS_LIMIT}"
+
+
+@pytest.mark.parametrize("nodes, no_shell", [(1, []), (2, []), (2, ["env"])])
+def test_an_abort_runs_once(ts, nodes, no_shell):
+    script = "echo $RANK >>runs; ulimit -c 0; sh -c 'kill -ABRT $$'; exit $?"
+    job = detach(ts, "--no-output", "--nodes", str(nodes), "--", *no_shell, "sh", "-c", script)
+    assert outcome_unfollowed(ts, job) == ("failed", "user_code") and runs(ts) == ["0", "1"][:nodes]
+    assert message_of(ts, job).endswith(" exited with status 134")
+
+
+# All ranks save and exit with 134 once any has had SIGTERM. The second attempt finishes at once.
+SAVES_TOGETHER = """echo $RANK >>runs; [ -e saved-$RANK ] && exit
+    trap 'touch stop' TERM; sleep 3; touch up; until [ -e stop ]; do sleep 0.1; done; touch saved-$RANK; exit 134"""
+
+
+@pytest.mark.parametrize("role, take_away", [("chief", delete), ("worker", evict)])
+def test_status_134_after_a_peers_stop_signal_starts_every_pod_again(ts, one_tool, role, take_away):
+    job = detach(ts, "--no-output", "--nodes", "3", *one_tool, "--", "sh", "-c", SAVES_TOGETHER)
+    take_away(running_pod(ts, role))
+    assert outcome_unfollowed(ts, job) == ("succeeded", None) and runs(ts) == ["0", "0", "1", "1", "2", "2"]
 
 
 def with_evaluator(ts, script, *flags):

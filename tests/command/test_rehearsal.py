@@ -205,6 +205,17 @@ def test_vertex_ai_retries_only_some_exit_statuses(ts):
     assert "failed: chief-0 exited with status 1" in ts(*rehearse("vertex", *READY, "--", "false"), status=1).err
 
 
+def test_kubernetes_runs_an_abort_once_and_an_interrupted_trainer_again(ts):
+    def outcome(script, status):
+        words = rehearse("kubernetes", *READY, "--nodes", "2", "--", "sh", "-c", f"[ $RANK = 0 ] || {{ {script}; }}")
+        return ts(*words, status=status).err
+
+    assert outcome("exit 134", 1).endswith(" failed: worker-0 exited with status 134\n")
+    # The entry script is the container's first process, which a kubelet would signal.
+    interrupted = "[ $TRAINSPEC_RESTART_COUNT = 1 ] && exit; trap 'exit 134' TERM; kill 1; while :; do sleep 0.1; done"
+    assert outcome(interrupted, 0).endswith(" succeeded (attempt 2)\n")
+
+
 def test_what_cannot_be_rehearsed_is_refused_with_its_cause_and_leaves_no_record(ts):
     ts.write({"store/keep": ""})
     for words, cause in [

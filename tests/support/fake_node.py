@@ -78,7 +78,7 @@ def what_runs(pod):
     for variable in container["env"]:
         if field := variable.get("valueFrom", {}).get("fieldRef"):
             kind, key = re.fullmatch(r"metadata\.(\w+)\['(.+)'\]", field["fieldPath"]).groups()
-            variables[variable["name"]] = pod["metadata"][kind][key]
+            variables[variable["name"]] = pod["metadata"][kind].get(key, "")
         else:
             variables[variable["name"]] = expand(variable.get("value", ""), variables)
     return [expand(word, variables) for word in container.get("command", []) + container.get("args", [])], variables
@@ -110,7 +110,7 @@ class FakeNode:
 
     def __init__(self, ts, real_kubectl):
         self.ts, self.processes, self.stopped = ts, {}, threading.Event()
-        self.attendants, self.deadlines, self.lost = {}, {}, set()
+        self.attendants, self.deadlines, self.lost, self.evictions = {}, {}, set(), {}
         ts.write({"node/kubectl": KUBECTL.format(real=real_kubectl, folder=ts.folder / "node")})
         ts.env["PATH"] = f"{ts.folder}/node:{ts.env['PATH']}"
         api("/api/v1/nodes", "POST", {"metadata": {"name": self.NAME}})
@@ -127,6 +127,14 @@ class FakeNode:
     def lose(self, pod):
         """The pod dies with its machine, and nobody ever reports that."""
         self.lost.add(pod["metadata"]["name"])
+        self.signal(pod["metadata"]["name"], signal.SIGKILL)
+
+    def evict_for_pressure(self, pod, message, has_condition=True):
+        """As the kubelet's eviction manager does: the pod is killed and marked as failed, but not deleted. It sets the
+        condition for a node's pressure, and none for a pod that has passed its own storage limit."""
+        condition = {"type": "DisruptionTarget", "status": "True", "reason": "TerminationByKubelet", "message": message}
+        status = {"reason": "Evicted", "message": message, "conditions": [condition] if has_condition else []}
+        self.evictions[pod["metadata"]["name"]] = status
         self.signal(pod["metadata"]["name"], signal.SIGKILL)
 
     def watch(self):
@@ -169,10 +177,18 @@ class FakeNode:
         with open(os.environ["TESTBED_DIR"] + "/hosts", "a") as hosts:
             hosts.write("{0} {hostname}.{subdomain} {hostname}\n".format(address, **pod["spec"]))
 
+    def drop_host(self, pod):
+        """A Service drops a pod that has ended. Other processes read the file, so the line becomes a comment in place."""
+        with open(os.environ["TESTBED_DIR"] + "/hosts", "r+b") as hosts:
+            line = re.search(r"(?m)^[\d.]+ {hostname}\.".format(**pod["spec"]).encode(), hosts.read())
+            hosts.seek(line.start())
+            hosts.write(b"#")
+
     def start(self, pod, **streams):
         self.name_host(pod, "127.0.0.1")
         words, variables = what_runs(pod)
-        variables.update(PATH=os.environ["PATH"], TEST_MARKER=self.ts.marker)
+        variables.setdefault("PATH", os.environ["PATH"])
+        variables.update(TEST_MARKER=self.ts.marker)
         for key in [key for key, value in variables.items() if value == "/dev/termination-log"]:
             variables[key] = str(self.last_words(pod))
         return subprocess.Popen(words, env=variables, cwd=self.ts.cwd or self.ts.folder, **streams)
@@ -197,8 +213,12 @@ class FakeNode:
             for line in process.stdout:
                 log.write(now().encode() + b" " + line)
         status = process.wait()
-        if pod["metadata"]["name"] not in self.lost:
-            end_pod(pod, status if status >= 0 else 128 - status, message=self.last_words(pod).read_text())
+        code = status if status >= 0 else 128 - status
+        self.drop_host(pod)
+        if eviction := self.evictions.get(pod["metadata"]["name"]):
+            set_status(pod, "Failed", {"terminated": {"exitCode": code, "finishedAt": now()}}, **eviction)
+        elif pod["metadata"]["name"] not in self.lost:
+            end_pod(pod, code, message=self.last_words(pod).read_text())
 
 
 class PodmanNode(FakeNode):
@@ -214,6 +234,9 @@ class PodmanNode(FakeNode):
     def close(self):
         super().close()
         subprocess.run(["podman", "network", "rm", "--force", "--time=0", "pods"], check=True, capture_output=True)
+
+    def drop_host(self, pod):
+        """A replacement keeps the address of its predecessor, so the name stays."""
 
     def mount(self, pod, mount):
         (volume,) = [volume for volume in pod["spec"]["volumes"] if volume["name"] == mount["name"]]

@@ -122,8 +122,8 @@ inline Rehearsal rehearse(const RehearsalRequest& asked) {
     return {.containers = [asked](int attempt) { return containers_of(asked, attempt); },
             .ending = Ending::of(asked.job.cluster(), asked.settings),
             .retry =
-                restarts_after_eviction(job) && !job.has_one_pod()
-                    ? RetryRule{usual_restarts, {retry_exit_status}}
+                restarts_after_eviction(job)
+                    ? RetryRule{usual_restarts, {interrupted_status}}
                     : RetryRule{static_cast<int>(asked.settings.retries.value_or(restarts_whole ? usual_restarts : 0))},
             .timeout = asked.settings.timeout,
             .stop_grace = std::chrono::seconds{

@@ -195,6 +195,7 @@ private:
                 timestamp(start + std::chrono::seconds{job.at("spec").at("activeDeadlineSeconds").get<long long>()});
         }
         fresh.status = {State::running, restart_message(now.first_failure().message), {}, restarts_of(fresh) + 1};
+        fresh.details["restart_message"] = fresh.status.message;
         records_.save(fresh);
         return go_on_restarting(fresh, now);
     }
@@ -256,6 +257,8 @@ private:
             const std::string message = text_at(Json::parse(events, nullptr, false), "/items/0/message");
             if (!message.empty()) record.status.message = "its pods cannot be made: " + message;
         }
+        // A restart deletes the pod that shows its cause.
+        if (record.status.message.empty()) record.status.message = text_at(record.details, "/restart_message");
         return record;
     }
 

@@ -26,6 +26,13 @@ inline constexpr const char* index_annotation = "batch.kubernetes.io/job-complet
 inline constexpr const char* replica_annotation = "trainspec-index";
 inline constexpr const char* trainer_container = "trainer";
 
+/// How many earlier pods of a pod's index have counted against the Job's `backoffLimitPerIndex`.
+inline constexpr const char* failure_count_annotation = "batch.kubernetes.io/job-index-failure-count";
+
+/// The exit status of an entry script that has stopped its trainer because the rest of the job had ended. Neither
+/// shells nor common tools give this status a meaning.
+inline constexpr int abandoned_status = 118;
+
 /// At most 39 characters, which leaves a JobSet's pod room for "-evaluator-0-99999-abcde" within a host name's 63.
 inline std::string base_name(std::string_view name, std::uint32_t unique) {
     std::string words;
@@ -123,16 +130,35 @@ inline bool has_sidecar(const Json& pod) {
                     pod.value("/status/containerStatuses"_json_pointer, Json::array()).size()) > 1;
 }
 
-inline bool was_evicted(const Json& pod) { return !condition(pod, "DisruptionTarget").is_null(); }
+/// True after node pressure, a node's shutdown or a breach of the pod's own storage limit, for which alone the kubelet
+/// sets no condition. Unlike a pod that was evicted through the API, such a pod is not deleted.
+inline bool was_evicted_by_kubelet(const Json& pod) {
+    return text_at(pod, "/status/reason") == "Evicted" ||
+           text_at(condition(pod, "DisruptionTarget"), "/reason") == "TerminationByKubelet";
+}
+
+inline bool was_evicted(const Json& pod) {
+    return was_evicted_by_kubelet(pod) || !condition(pod, "DisruptionTarget").is_null();
+}
+
+/// Names the replica of a pod that the kubelet has evicted, and gives the kubelet's reason.
+inline std::string eviction_message_of(const Json& pod) {
+    std::string reason = text_at(pod, "/status/message");
+    if (reason.empty()) reason = text_at(condition(pod, "DisruptionTarget"), "/message");
+    reason.erase(reason.find_last_not_of(". ") + 1);
+    return replica_of(pod) + " was evicted by the kubelet" + (reason.empty() ? "" : ": " + reason);
+}
+
+inline bool was_abandoned(const Json& pod) { return exit_code_of(pod) == abandoned_status; }
 
 /// True if the pod was evicted or deleted while it ran. A pod that had ended before is deleted with no grace period.
 inline bool was_stopped(const Json& pod) {
     return was_evicted(pod) || pod.value("/metadata/deletionGracePeriodSeconds"_json_pointer, 0) != 0;
 }
 
-/// True if the trainer has failed with no stop signal from the cluster.
+/// True if the trainer has failed with no stop signal from the cluster or from its entry script.
 inline bool has_crashed(const Json& pod) {
-    return exit_code_of(pod).value_or(0) != 0 && !was_evicted(pod) && !is_being_deleted(pod);
+    return exit_code_of(pod).value_or(0) != 0 && !was_evicted(pod) && !is_being_deleted(pod) && !was_abandoned(pod);
 }
 
 /// True if the pod has failed, or is going, before its trainer has succeeded.
@@ -145,8 +171,7 @@ inline bool is_lost(const Json& pod) {
 /// How many pods of this replica the Job controller has replaced before this one.
 inline int predecessors_of(const Json& pod) {
     const auto count = [&pod](const char* key) { return parse_number<int>(annotation_of(pod, key)).value_or(0); };
-    return count("batch.kubernetes.io/job-index-failure-count") +
-           count("batch.kubernetes.io/job-index-ignored-failure-count");
+    return count(failure_count_annotation) + count("batch.kubernetes.io/job-index-ignored-failure-count");
 }
 
 /// Why the pod does not run; empty if nothing is wrong.

@@ -15,6 +15,7 @@
 #include <trainspec/detail/json.hpp>
 #include <trainspec/detail/text.hpp>
 #include <trainspec/engine/replica_scripts.hpp>
+#include <trainspec/format/overlay.hpp>
 #include <trainspec/platform/kubernetes/objects.hpp>
 #include <trainspec/platform/kubernetes/options.hpp>
 #include <trainspec/platform/kubernetes/output.hpp>
@@ -23,12 +24,19 @@
 #include <trainspec/spec/checked.hpp>
 #include <trainspec/spec/settings.hpp>
 #include <trainspec/task/metric_lines.hpp>
+#include <trainspec/task/task.hpp>
 
 namespace trainspec::detail::kubernetes {
 
 namespace sh {
 inline constexpr const char* open_journal =
 #include <trainspec/platform/kubernetes/open_journal.sh>
+    ;
+inline constexpr const char* watch_peers =
+#include <trainspec/platform/kubernetes/watch_peers.sh>
+    ;
+inline constexpr const char* tell_peers =
+#include <trainspec/platform/kubernetes/tell_peers.sh>
     ;
 }  // namespace sh
 
@@ -67,6 +75,12 @@ struct JobPlan {
         return all;
     }
 
+    [[nodiscard]] int pod_count() const {
+        int count = 0;
+        for (const PodGroup& group : groups()) count += group.size();
+        return count;
+    }
+
     [[nodiscard]] bool has_one_pod() const {
         return running_replicas(shape) == 1 && PodGroup{plan.pools[0]}.size() == 1;
     }
@@ -77,7 +91,9 @@ struct JobPlan {
     }
 
     /// Kubernetes names the pods of an indexed Job, and a JobSet names its Jobs.
-    [[nodiscard]] std::string host(Role role, int index) const {
+    [[nodiscard]] std::string host(Role role, int index) const { return host(role, std::to_string(index)); }
+
+    [[nodiscard]] std::string host(Role role, std::string_view index) const {
         return fmt::format("{0}-{1}{2}-{3}{4}.{0}", base, to_string(role), settings[option::job_set] ? "-0" : "", index,
                            is_split(role) ? "-0" : "");
     }
@@ -88,6 +104,26 @@ struct JobPlan {
         return all;
     }
 };
+
+/// How often a job without `retries` is started again after an interruption. Vertex AI does the same.
+inline constexpr int usual_restarts = 3;
+
+/// True if the job is started again after an interruption alone. An eviction makes the other pods save and exit, so
+/// they too must be started again.
+inline bool restarts_after_eviction(const JobPlan& job) {
+    return !job.settings.retries && job.settings.restart == Restart::replica;
+}
+
+inline bool overlay_sets_failure_policy(const JobPlan& job) {
+    return overlay_mentions(job.settings, on::kubernetes, "\"backoffLimit") ||
+           overlay_mentions(job.settings, on::kubernetes, "\"podFailurePolicy\"");
+}
+
+/// How often the Job controller replaces each pod, unless a JobSet or an overlay decides that.
+inline long long replacement_limit(const JobPlan& job) {
+    if (restarts_after_eviction(job)) return usual_restarts;
+    return std::max<long long>(job.settings.retries.value_or(0) - job.restarts, 0);
+}
 
 // Metrics travel in a pod's log, which goes with an evicted pod. So the entry script also appends them to a journal on
 // the output volume, and the pod's replacement prints that journal into its own log.
@@ -170,6 +206,59 @@ inline std::string after_success(const JobPlan& job, Role role) {
     return script;
 }
 
+// The Job controller sees one Job at a time, and a pod may not be allowed to ask the API server. So the entry scripts
+// tell each other of stop signals and final failures, through a relay in the chief's first pod. A client sends the
+// job's base name and one of the words `interrupted`, `failed`, `ask` and `watch`. The relay answers with the job's
+// state and the number of watchers, and sends each later change of the state to the watchers. A lost connection never
+// stops a trainer, since a network policy or a proxy can cause one. A chief that ended without a word is noticed by its
+// host name, which the Service drops when the pod ends.
+
+inline constexpr int relay_port = first_barrier_port - 1;
+
+/// Holds the pod's `failure_count_annotation`, by which its script knows whether the pod would be replaced.
+inline constexpr const char* failure_count_variable = "JOB_INDEX_FAILURE_COUNT";
+
+inline bool only_interruptions_restart(const JobPlan& job) {
+    return restarts_after_eviction(job) && !overlay_sets_failure_policy(job);
+}
+
+/// A JobSet stops all its Jobs by itself, so its pods need the relay only to tell a saved trainer from a crashed one.
+inline bool watches_peers(const JobPlan& job) {
+    return has_known_shell(job.settings) && !job.has_one_pod() &&
+           (!job.settings[option::job_set] || only_interruptions_restart(job));
+}
+
+/// True if a pod's script can tell whether its failure ends the job.
+inline bool knows_final_failure(const JobPlan& job) {
+    return !job.settings[option::job_set] && !overlay_sets_failure_policy(job);
+}
+
+/// Shell code that starts the relay and the watchers. It follows `define_run`, one of whose traps it replaces.
+inline std::string watch_peers(const JobPlan& job, Role role) {
+    const std::string is_last =
+        fmt::format(R"([ "${{{}:-0}}" -ge {} ])", failure_count_variable, replacement_limit(job));
+    return fill_in(sh::watch_peers, {{"job", job.base},
+                                     {"chief", job.host(Role::chief, 0)},
+                                     {"host", job.host(role, "${JOB_COMPLETION_INDEX}")},
+                                     {"port", relay_port},
+                                     {"is_last", knows_final_failure(job) ? is_last : "false"},
+                                     {"watches_chief", !job.settings[option::job_set]},
+                                     {"wait", Ending::of(job.shape, job.settings).wait.count()},
+                                     {"linger", Ending::linger.count()},
+                                     {"abandoned", abandoned_status}});
+}
+
+/// Shell code for the trainer's end. An abort and a trainer that has saved itself both give `retry_exit_status`, so
+/// that status becomes `interrupted_status` only if some pod has had a stop signal.
+inline std::string tell_peers(const JobPlan& job) {
+    return fill_in(sh::tell_peers, {{"only_interruptions", only_interruptions_restart(job)},
+                                    {"crash_is_final", knows_final_failure(job) && restarts_after_eviction(job)},
+                                    {"pods", job.pod_count()},
+                                    {"saved", retry_exit_status},
+                                    {"interrupted", interrupted_status},
+                                    {"abandoned", abandoned_status}});
+}
+
 /// The words to put before the container's command. There are none if the image may have no shell.
 inline std::vector<std::string> entry_words(const JobPlan& job, Role role) {
     const Settings& settings = job.settings;
@@ -183,8 +272,10 @@ inline std::vector<std::string> entry_words(const JobPlan& job, Role role) {
     if (may_report && chief_awaits_evaluator(job)) script += define_barrier;
     if (!output.empty()) script += make_output_folders(output);
     if (keeps_journal) script += open_journal(journal_prefix(on_volume, job.base, to_string(role)));
+    if (watches_peers(job)) script += watch_peers(job, role);
     script += run_trainer(settings);
     if (keeps_journal) script += close_journal();
+    if (watches_peers(job)) script += tell_peers(job);
     return {"sh", "-c", script + exit_unless_finished(interrupted_status) + after_success(job, role), "sh"};
 }
 
@@ -264,6 +355,8 @@ inline Json environment(const JobPlan& job, const PodGroup& group, const LateVar
     // The controller would add it last, and a value can refer only to those before it.
     list.set_from_annotation("JOB_COMPLETION_INDEX", group.replica ? replica_annotation : index_annotation);
     if (settings[option::job_set]) list.set_from_annotation("JOB_SET_RESTARTS", "jobset.sigs.k8s.io/restart-attempt");
+    if (watches_peers(job) && knows_final_failure(job))
+        list.set_from_annotation(failure_count_variable, failure_count_annotation);
     for (const LateVariable& variable : of_place) list.set(variable);
     const auto output =
         settings.output_dir.empty() ? std::nullopt : std::optional<LateText>{with_final_slash(settings.output_dir)};

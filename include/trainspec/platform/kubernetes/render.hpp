@@ -11,54 +11,40 @@
 #include <trainspec/platform/kubernetes/output.hpp>
 #include <trainspec/platform/kubernetes/pod.hpp>
 #include <trainspec/platform/kubernetes/rules.hpp>
-#include <trainspec/task/task.hpp>
 
 // What the cluster does by itself when a pod fails, whether or not anybody follows the job.
 
 namespace trainspec::detail::kubernetes {
 
-/// How often a job without `retries` is started again after its pods have saved themselves. Vertex AI does the same.
-inline constexpr int usual_restarts = 3;
-
 inline Json when_evicted(const char* action) {
     return {{"action", action}, {"onPodConditions", Json::array({{{"type", "DisruptionTarget"}, {"status", "True"}}})}};
 }
 
-/// `relation` is `In` for the exit statuses after which a pod is replaced, and `NotIn` for any other failure. A pod
-/// that was deleted has no condition that says so, and is known only by its entry script's status.
-inline Json fail_by_exit_status(const JobPlan& job, const char* relation) {
-    Json statuses = Json::array();
-    if (!job.has_one_pod()) statuses.push_back(retry_exit_status);
-    statuses.push_back(interrupted_status);
+/// `relation` is `In` or `NotIn`.
+inline Json fail_by_exit_status(const char* relation, int status) {
     return {{"action", "FailJob"},
-            {"onExitCodes", {{"containerName", trainer_container}, {"operator", relation}, {"values", statuses}}}};
+            {"onExitCodes",
+             {{"containerName", trainer_container}, {"operator", relation}, {"values", Json::array({status})}}}};
 }
 
-/// True if the job is started again after an interruption alone. An eviction makes the other pods save and exit, so
-/// they too must be started again.
-inline bool restarts_after_eviction(const JobPlan& job) {
-    return !job.settings.retries && job.settings.restart == Restart::replica;
-}
-
-/// The fields of a Job's spec. An overlay that has its own policy is laid over the plainest one.
+/// The fields of a Job's spec. An overlay that has its own policy is laid over the plainest one. A pod that was deleted
+/// has no condition that says so, and is known only by its entry script's status.
 inline Json job_failure_policy(const JobPlan& job) {
-    const Settings& settings = job.settings;
-    const bool is_overlaid = overlay_mentions(settings, on::kubernetes, "\"backoffLimit") ||
-                             overlay_mentions(settings, on::kubernetes, "\"podFailurePolicy\"");
+    const bool is_in_set = job.settings[option::job_set];
     Json spec = {{"backoffLimit", 0}};
     Json rules = Json::array();
-    if (restarts_after_eviction(job) && !is_overlaid && settings[option::job_set] && !job.has_one_pod()) {
+    if (only_interruptions_restart(job) && is_in_set && !job.has_one_pod()) {
         // The JobSet tells by the Job's reason for failing whether to start all its Jobs again.
-        rules = Json::array({when_evicted("FailJob"), fail_by_exit_status(job, "In")});
-    } else if (restarts_after_eviction(job) && !is_overlaid) {
-        spec = {{"backoffLimitPerIndex", usual_restarts}, {"maxFailedIndexes", 0}};
-        rules = Json::array({when_evicted("Ignore"), fail_by_exit_status(job, "NotIn")});
-    } else if (settings.retries.value_or(0) > job.restarts && !is_overlaid && !settings[option::job_set]) {
-        spec = {{"backoffLimitPerIndex", *settings.retries - job.restarts},
+        rules = Json::array({when_evicted("FailJob"), fail_by_exit_status("In", interrupted_status)});
+    } else if (only_interruptions_restart(job)) {
+        // Every eviction counts, since a rule cannot tell a drained node from one that the pod itself fills each time.
+        spec = {{"backoffLimitPerIndex", replacement_limit(job)}, {"maxFailedIndexes", 0}};
+        rules = Json::array({when_evicted("Count"), fail_by_exit_status("NotIn", interrupted_status)});
+    } else if (knows_final_failure(job) && replacement_limit(job) != 0) {
+        spec = {{"backoffLimitPerIndex", replacement_limit(job)},
                 {"maxFailedIndexes", 0},
                 {"podReplacementPolicy", "Failed"}};
-    } else if (!settings.retries && settings.restart == Restart::replica) {
-        rules.push_back(when_evicted("Ignore"));
+        if (watches_peers(job)) rules.push_back(fail_by_exit_status("In", abandoned_status));
     }
     if (!rules.empty()) spec["podFailurePolicy"] = {{"rules", rules}};
     return spec;

@@ -86,7 +86,8 @@ public:
     }
 
     /// By the pod that crashed first, since the others may have failed because of it. The controller keeps the pods
-    /// that have crashed, so if there is none, the failed pod was evicted or deleted.
+    /// that have crashed, so if there is none, the failed pod was evicted or deleted. A pod that has saved itself or
+    /// crashed after a peer's eviction is not the cause.
     [[nodiscard]] Status first_failure() const {
         const Json* first = nullptr;
         for (const Json& pod : pods_) {
@@ -94,6 +95,10 @@ public:
             if (first == nullptr || end_of_trainer(pod) < end_of_trainer(*first)) first = &pod;
         }
         if (first == nullptr) return failure_without_crash();
+        if (const Json* evicted = last_evicted(); evicted != nullptr && predecessors_of(*evicted) == replacements()) {
+            if (exit_code_of(*first) == interrupted_status || end_of_trainer(*evicted) <= end_of_trainer(*first))
+                return failed_by(Cause::preempted, eviction_message_of(*evicted));
+        }
         const std::string reason = text_at(trainer_state(*first, "terminated"), "/reason");
         return failed_by(reason == "OOMKilled" ? Cause::out_of_memory : Cause::user_code,
                          fmt::format("{} exited with status {}{}", replica_of(*first), exit_code_of(*first).value_or(0),
@@ -157,6 +162,24 @@ private:
         return std::nullopt;
     }
 
+    /// The latest pod that the kubelet has evicted; null if there is none.
+    [[nodiscard]] const Json* last_evicted() const {
+        const Json* last = nullptr;
+        for (const Json& pod : pods_) {
+            if (was_evicted_by_kubelet(pod) && (last == nullptr || predecessors_of(*last) < predecessors_of(pod)))
+                last = &pod;
+        }
+        return last;
+    }
+
+    /// Why a job that goes on has lost a pod to the kubelet, in this attempt or the one before; empty if it has not.
+    [[nodiscard]] std::string eviction_notice() const {
+        const Json* evicted = last_evicted();
+        if (evicted == nullptr || predecessors_of(*evicted) + 1 < replacements()) return "";
+        const std::string message = eviction_message_of(*evicted);
+        return predecessors_of(*evicted) < replacements() ? restart_message(message) : message;
+    }
+
     /// A pod that the kubelet has rejected has failed with no exit status.
     [[nodiscard]] Status failure_without_crash() const {
         for (const Json& pod : pods_) {
@@ -167,6 +190,7 @@ private:
             return failed_by(Cause::none,
                              replica_of(pod) + " failed before it started" + (why.empty() ? "" : ": " + why));
         }
+        if (const Json* evicted = last_evicted()) return failed_by(Cause::preempted, eviction_message_of(*evicted));
         return taken_away("a pod");
     }
 
@@ -218,7 +242,10 @@ private:
             return std::any_of(jobs_.begin(), jobs_.end(), is_past_deadline) ? past_time_limit() : taken_away(*name);
         if (is_completed_set()) return ending.outcome(outside_success_policy());
         const std::optional<Time> chief = chief_end();
-        if (!chief) return failure_before(Time::max());
+        if (!chief) {
+            if (std::optional<Status> failure = failure_before(Time::max())) return failure;
+            return abandonment();
+        }
 
         const std::vector<std::string> running = unfinished();
         const Status if_stopped = ending.outcome(running);
@@ -231,12 +258,35 @@ private:
         return std::nullopt;
     }
 
+    static bool owns(const Json& job, const Json& pod) {
+        return text_at(pod, "/metadata/ownerReferences/0/uid") == text_at(job, "/metadata/uid");
+    }
+
+    /// True if the Job has failed only because an entry script has stopped its trainer.
+    [[nodiscard]] bool is_abandoned(const Json& job) const {
+        if (failure_of(job).is_null() || is_past_deadline(job)) return false;
+        if (const std::optional<int> code = exit_code_in_failure_of(job)) return code == abandoned_status;
+        // Without a rule that matches, the first failed pod fails the Job and has the others deleted.
+        return std::any_of(pods_.begin(), pods_.end(), [&job](const Json& pod) {
+            return owns(job, pod) && was_abandoned(pod) && !was_stopped(pod) && !is_being_deleted(pod);
+        });
+    }
+
+    /// The outcome if a replica has given up although no other Job has failed, as when the chief never gets a node.
+    [[nodiscard]] std::optional<Status> abandonment() const {
+        for (const Json& job : jobs_) {
+            if (!set_.is_null() || !is_abandoned(job)) continue;
+            return failed_by(
+                Cause::none,
+                fmt::format("a pod of the role {} stopped itself, since its chief was not running", role_of(job)));
+        }
+        return std::nullopt;
+    }
+
     /// The failure of a Job that has no crashed pod comes before the crashes of the peers that have lost its pod.
     [[nodiscard]] Status failure_of_job(const Json& job) const {
         if (is_past_deadline(job)) return past_time_limit();
-        const auto is_own_crash = [&job](const Json& pod) {
-            return text_at(pod, "/metadata/ownerReferences/0/uid") == text_at(job, "/metadata/uid") && has_crashed(pod);
-        };
+        const auto is_own_crash = [&job](const Json& pod) { return owns(job, pod) && has_crashed(pod); };
         if (std::any_of(pods_.begin(), pods_.end(), is_own_crash)) return first_failure();
         // A crashed pod goes when the autoscaler removes its node. A deleted pod that ignores SIGTERM is killed.
         constexpr int killed_status = 137;
@@ -258,12 +308,14 @@ private:
         const Json* first = nullptr;
         for (const Json& job : jobs_) {
             if (failure_of(job).is_null() || (!set_.is_null() && of_set.is_null()) || time_of(job) > cut_off) continue;
+            if (is_abandoned(job)) continue;
             if (first == nullptr || time_of(job) < time_of(*first)) first = &job;
         }
         if (first != nullptr) return failure_of_job(*first);
         const bool is_hidden_by_sidecar = std::any_of(pods_.begin(), pods_.end(), [cut_off](const Json& pod) {
             return has_sidecar(pod) && text_at(pod, "/status/phase") == "Running" &&
-                   exit_code_of(pod).value_or(0) != 0 && !is_being_deleted(pod) && end_of_trainer(pod) <= cut_off;
+                   exit_code_of(pod).value_or(0) != 0 && !was_abandoned(pod) && !is_being_deleted(pod) &&
+                   end_of_trainer(pod) <= cut_off;
         });
         if (of_set.is_null() && !is_hidden_by_sidecar) return std::nullopt;
         if (std::any_of(pods_.begin(), pods_.end(), has_crashed)) return first_failure();
@@ -275,8 +327,10 @@ private:
         const bool has_started = std::any_of(
             pods_.begin(), pods_.end(), [](const Json& pod) { return text_at(pod, "/status/phase") != "Pending"; });
         const State state = has_started ? State::running : State::queued;
+        const std::string eviction = eviction_notice();
         for (const Json& pod : pods_) {
-            if (std::string reason = pending_reason_of(pod); !reason.empty()) return {state, std::move(reason)};
+            if (const std::string reason = pending_reason_of(pod); !reason.empty())
+                return {state, eviction.empty() ? reason : fmt::format("{}; {}", eviction, reason)};
         }
         if (is_suspended(set_) || std::any_of(jobs_.begin(), jobs_.end(), is_suspended))
             return {state, "its queue has not admitted it yet"};
@@ -284,7 +338,7 @@ private:
         const std::optional<Time> chief = chief_end();
         const bool is_waiting = chief && !ending.awaited(unfinished()).empty() &&
                                 std::chrono::system_clock::now() > *chief + std::chrono::seconds{2};
-        return {state, is_waiting ? ending.waiting_message(unfinished()) : ""};
+        return {state, is_waiting ? ending.waiting_message(unfinished()) : eviction};
     }
 
     std::set<std::string> stopped_;
