@@ -8,8 +8,8 @@ import subprocess
 
 import pytest
 
+from fake_node import api, end_pod, set_status, what_runs
 from harness import BUILD, KUBERNETES, ROOT, eventually, whole_file_in_bed
-from stand_in_node import api, end_pod, set_status, what_runs
 
 test_in_the_bed = whole_file_in_bed(__file__, "kubernetes", *KUBERNETES)
 
@@ -233,6 +233,23 @@ def test_a_pod_that_the_cluster_took_away_is_replaced(ts):
         eventually(lambda: [pod for pod in api("/api/v1/pods")["items"] if pod["status"]["phase"] == "Pending"])[0], 0
     )
     assert ts("wait", job).out == f"{job} succeeded (attempt 2)\n" and objects() == []
+
+
+def test_the_service_drops_the_name_of_a_pod_that_has_ended(ts):
+    """A worker's entry script and the fake node both count on this."""
+
+    def names():
+        slices = api("/apis/discovery.k8s.io/v1/endpointslices?labelSelector=trainspec-id")["items"]
+        return {one["hostname"] for part in slices for one in part["endpoints"] or []}
+
+    job = detach(ts, "--workers", "1")
+    (chief_name, chief), (worker_name, worker) = pods(2).items()
+    set_status(chief, "Running", podIP="10.1.0.1", podIPs=[{"ip": "10.1.0.1"}])
+    set_status(worker, "Running", podIP="10.1.0.2", podIPs=[{"ip": "10.1.0.2"}])
+    eventually(lambda: names() == {chief_name, worker_name})
+    end_pod(chief, 3)
+    eventually(lambda: names() == {worker_name})
+    ts("cancel", job)
 
 
 def test_the_time_limit(ts):
