@@ -146,7 +146,10 @@ inline std::shared_ptr<const OpenJob> start(const Job& asked, const Backend& tar
     for (Candidate& one : options.candidates) one.job = with_earlier_jobs(one.job, backend_of(one.platform));
     const Driver driver{target};
     arrange_waiting(driver, job, options);
-    return open_job({driver, submit(driver, job, options).record}, options.monitor.progress);
+    const StoredJob started{driver, submit(driver, job, options).record};
+    // The launcher's own handle looks after the job, whichever way it follows it.
+    started.follower.tracker().pick_up(started.record);
+    return open_job(started, options.monitor.progress);
 }
 
 }  // namespace trainspec::detail

@@ -49,7 +49,10 @@ TRAINSPEC_FUNC void JobHandle::logs(const std::function<void(std::string_view, s
                                     bool follow) const {
     const detail::LogSink sink = [&take](std::string_view lines) { detail::for_each_line(lines, take); };
     if (follow) {
-        static_cast<void>(job_->follower().follow(job_->record, sink, job_->monitor));
+        detail::PickUpAdvice advice;
+        static_cast<void>(job_->follower().follow(job_->record, sink, job_->monitor, [&](const detail::Record& record) {
+            advice.tell(detail::stalled_jobs(job_->job(), record), job_->monitor);
+        }));
     } else {
         job_->follower().read_logs(job_->record, sink, job_->monitor);
     }

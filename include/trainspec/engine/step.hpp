@@ -386,8 +386,7 @@ inline bool needs_controller(const JobState& state, const JobTerms& terms, bool 
     if (!route.has_open_attempt() || is_cancelled) return true;
     const Attempt& last = route.attempts.back();
     const bool may_fall_back = !last.has_run && (!route.untried.empty() || route.fallback_queue);
-    const bool may_resume = terms.candidates.size() > 1 && terms.candidates[last.candidate].retries > 0;
-    return !last.was_sent || last.withdrawn_at || may_fall_back || may_resume;
+    return !last.was_sent || last.withdrawn_at || may_fall_back || terms.candidates[last.candidate].retries > 0;
 }
 
 /// The world outside `step`. Any call may throw, which ends the round.

@@ -25,6 +25,7 @@
 #include <trainspec/detail/digests.hpp>
 #include <trainspec/detail/files.hpp>
 #include <trainspec/detail/join.hpp>
+#include <trainspec/detail/locks.hpp>
 #include <trainspec/engine/client.hpp>
 #include <trainspec/engine/job_records.hpp>
 #include <trainspec/format/job_json.hpp>
@@ -54,7 +55,8 @@ inline Json read_attachments(const Settings& settings) {
 
 /// Without an operator nothing in the cluster knows that the roles belong together. So whoever first sees the outcome
 /// keeps the logs and deletes the objects, which stops the roles that still run. Likewise, whoever sees that only a
-/// part of a job with `retries` has been replaced deletes all its Jobs and makes them again.
+/// part of a job with `retries` has been replaced deletes all its Jobs, and whoever has picked the job up makes
+/// them again.
 class JobControl {
 public:
     /// It serves all jobs in the record's context and namespace.
@@ -97,9 +99,7 @@ public:
 
     /// So that no process takes another's half-made or half-deleted job for one that the user has deleted.
     [[nodiscard]] Descriptor lock(const Record& record) const {
-        Descriptor held = open_file(records_.folder(record.id) / "lock", O_RDWR | O_CREAT);
-        retry_on_signal([&] { return ::flock(held.get(), LOCK_EX); });
-        return held;
+        return await_lock(records_.folder(record.id) / "lock");
     }
 
     /// True if the job has come to an end by itself, and will not be started again.
@@ -109,7 +109,7 @@ public:
     }
 
     /// Acts on the job's state, and stores it. `seen` was fetched without the lock, after `known` had been loaded.
-    [[nodiscard]] Record advance(const Record& known, const JobObjects& seen) const {
+    [[nodiscard]] Record advance(const Record& known, const JobObjects& seen, bool may_start) const {
         const Descriptor held = lock(known);
         Record record = records_.load(known.id);
         if (record.status.finished()) return record;
@@ -128,7 +128,7 @@ public:
             record.hide("it is on the Kubernetes cluster at " + text_at(record.details, "/server"));
             return record;
         }
-        if (record.details.contains("restarting") && now.is_wanted()) return go_on_restarting(record, now);
+        if (record.details.contains("restarting") && now.is_wanted()) return go_on_restarting(record, now, may_start);
         fresh.status = status_of(record, now);
         if (can_restart(record, now, fresh.status)) return begin_restart(record, now);
         if (!fresh.status.finished()) return records_.keep(record, explained(std::move(fresh), now));
@@ -181,7 +181,7 @@ private:
         return failures != 0 && restarts_of(record) + failures <= record.job.value("retries", 0);
     }
 
-    /// A restart takes several looks, since the old pods get time to save. Its first step is stored before any
+    /// A restart takes several polls, since the old pods get time to save. Its first step is stored before any
     /// deletion.
     [[nodiscard]] Record begin_restart(const Record& record, const JobObjects& now) const {
         Record fresh = record;
@@ -197,10 +197,10 @@ private:
         fresh.status = {State::running, restart_message(now.first_failure().message), {}, restarts_of(fresh) + 1};
         fresh.details["restart_message"] = fresh.status.message;
         records_.save(fresh);
-        return go_on_restarting(fresh, now);
+        return go_on_restarting(fresh, now, false);
     }
 
-    [[nodiscard]] Record go_on_restarting(const Record& record, const JobObjects& now) const {
+    [[nodiscard]] Record go_on_restarting(const Record& record, const JobObjects& now, bool may_start) const {
         if (!now.jobs().empty() || !now.pods().empty()) {
             keep_logs(kubectl_, now.pods(), records_.folder(record.id) / "logs");
             kubectl_.output_of({"delete", "jobs", selector(record), "--cascade=foreground", "--wait=false"},
@@ -208,6 +208,7 @@ private:
             remove_overdue_pods(now);
             return record;
         }
+        if (!may_start || records_.is_cancelled(record.id)) return record;
         const Job job = job_from_json(record.job);
         Settings settings = with_placeholders_replaced(settings_of(job), record.id);
         add_own_variables(record, settings);
@@ -328,11 +329,25 @@ public:
         for (Record& record : records) record = records_.load(record.id);
         const std::vector<JobObjects> seen = control.objects_of(records);
         for (std::size_t i = 0; i != records.size(); ++i) {
-            records[i] = control.advance(records[i], seen[i]);
+            records[i] = control.advance(records[i], seen[i], is_picked_up(records[i]));
             if (records[i].poll_result != PollResult::hidden) records[i].poll_result = PollResult::stored;
         }
         const std::lock_guard lock{mutex_};
+        for (const Record& record : records) {
+            if (record.status.finished()) picked_up_.erase(record.id);
+        }
         last_pods_ = seen[0].pods();
+    }
+
+    bool is_stalled(const Record& record) override {
+        return !record.status.finished() && record.details.contains("restarting") && !follower_lock(record).is_held();
+    }
+
+    /// From now on, this client's polls may make the job's Jobs again.
+    void pick_up(const Record& record) override {
+        const std::lock_guard lock{mutex_};
+        if (record.status.finished() || record.job.value("retries", 0) == 0 || picked_up_[record.id]) return;
+        picked_up_[record.id] = follower_lock(record).try_acquire();
     }
 
     /// A pod's log goes with the pod, so the logs are kept while the pods are being stopped.
@@ -343,7 +358,7 @@ public:
         const JobObjects now = control.objects_of(record);
         if (JobControl::has_ended(record, now)) {
             try {
-                const Record ended = control.advance(record, now);
+                const Record ended = control.advance(record, now, false);
                 if (ended.poll_result == PollResult::hidden)
                     throw ToolError{record.id + " cannot be seen from here: " + ended.why_hidden};
                 if (ended.status.finished()) return false;
@@ -411,6 +426,16 @@ public:
     }
 
 private:
+    /// Its holder has picked the job up.
+    [[nodiscard]] LivenessLock follower_lock(const Record& record) const {
+        return {records_.folder(record.id) / "follower.lock"};
+    }
+
+    [[nodiscard]] bool is_picked_up(const Record& record) {
+        const std::lock_guard lock{mutex_};
+        return picked_up_.contains(record.id);
+    }
+
     static void refuse_output_that_would_be_lost(const Settings& settings) {
         Problems found;
         output_is_on_a_volume(settings, Severity::error, found);
@@ -454,6 +479,8 @@ private:
 
     JobRecords records_;
     std::mutex mutex_;
+    std::map<std::string, Descriptor>
+        picked_up_;                ///< By their ids, each with its lock unless another process has that.
     std::vector<Json> last_pods_;  ///< Of the last poll's first job, so that following its logs needs no second look.
 };
 
