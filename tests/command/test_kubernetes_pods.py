@@ -203,11 +203,15 @@ def test_retries_bound_the_kubelets_evictions_and_the_reason_outlasts_the_evicte
     evicted = f"worker-0 was evicted by the kubelet: {LOW_ON_MEMORY}"
     first = running_pod(ts, "worker")
     node.evict_for_pressure(first, LOW_ON_MEMORY + ". ")
-    eventually(lambda: ts("status", job) and len(node.processes) == 4)
+    eventually(lambda: f"run: wait {job}" in ts("status", job).err)
+    eventually(lambda: ts("status", job) and not api("/apis/batch/v1/jobs")["items"])
+    assert ts("status", job) and not api("/apis/batch/v1/jobs")["items"]  # Only wait makes them again.
+    waiter = ts.start("wait", job)
+    eventually(lambda: len(node.processes) >= 4)
     second = running_pod(ts, "worker")
     assert message_of(ts, job) == f"running (attempt 2): it was started again because {evicted}"
     node.evict_for_pressure(second, LOW_ON_MEMORY + ". ")
-    assert ts("wait", job, status=1).out == f"{job} failed (attempt 2): {evicted}\n"
+    assert waiter.communicate(timeout=120)[0].decode() == f"{job} failed (attempt 2): {evicted}\n"
 
 
 def test_a_pod_that_is_killed_for_its_own_storage_limit_fails_with_the_kubelets_reason(ts, node):
@@ -316,6 +320,7 @@ def test_a_follower_gets_each_value_of_an_evicted_pod_once(ts):
     follower = ts.start("metrics", job, "--follow", "--json")
     assert any(b'"loss"' in line for line in follower.stdout)
     evict(running_pod(ts))
+    ts("wait", job)
     assert follower.stdout.read().count(b'"loss"') == 1199 and steps_of(ts, job, "loss") == list(range(1, 1201))
 
 

@@ -301,7 +301,6 @@ private:
             if (follows_ || text.size() > 65'536) console.out.write(std::exchange(text, {}));
             summarise(metric);
         };
-        PickUpAdvice{}.tell(stalled_jobs(job, job.record), console.monitor());
         MetricFeed{job.records, take}.read(job, follows_, console.monitor());
         console.out.write(console.json ? text + "\n]\n" : is_csv_ || curves.empty() ? text : table_of(curves));
         if (curves.empty())

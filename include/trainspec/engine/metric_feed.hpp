@@ -13,9 +13,9 @@
 #include <vector>
 
 #include <trainspec/detail/files.hpp>
+#include <trainspec/engine/controller.hpp>
 #include <trainspec/engine/hypertune.hpp>
 #include <trainspec/engine/logs.hpp>
-#include <trainspec/engine/stored_job.hpp>
 #include <trainspec/task/metric_files.hpp>
 
 namespace trainspec::detail {
@@ -64,7 +64,11 @@ public:
     /// Every report so far or, with `follows`, to the end.
     void read(const StoredJob& job, bool follows, const Monitor& monitor) {
         const LogSink sink = needs_log(job.record) ? log_sink() : nullptr;
-        const auto after_poll = [&](const Record& record) { read_files(record, monitor); };
+        PickUpAdvice advice;
+        const auto after_poll = [&](const Record& record) {
+            read_files(record, monitor);
+            advice.tell(stalled_jobs(job, record), monitor);
+        };
         if (follows) return static_cast<void>(job.follower.follow(job.record, sink, monitor, after_poll));
         const Record record = job.follower.refresh(job.record, monitor);
         read_files(record, monitor);
