@@ -74,7 +74,7 @@ int main() {
 
 def programs(_: Setting) -> Iterator[Row]:
     trainer = (ROOT / "docs/tutorial.md").read_text().split("```cpp\n")[1].split("```")[0]
-    cases = [
+    cases: list[tuple[str, str, list[str], float]] = [
         ("`ts::run`, with the library", "#include <trainspec/run.hpp>" + RUNS, ["-DTRAINSPEC_COMPILED"], 1),
         ("the same header-only, with `run/slurm.hpp`", "#include <trainspec/run/slurm.hpp>" + RUNS, [], 12),
         ("the tutorial's trainer, with `trainspec::trainer`", trainer, ["-DTRAINSPEC_COMPILED_TRAINER"], 1),
