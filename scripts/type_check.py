@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 
 FLAGS = "-std=c++20 -Wall -Wextra -Wconversion -Wpedantic -Wshadow -Werror -Winvalid-pch -Iinclude".split()
-BASES = "cli/verb platform/client format/job_json net/service_error format/overlay detail/json spec/settings"
+BASES = "cli/verb engine/client format/job_json cloud/retry format/overlay detail/json spec/settings"
 PRECOMPILED = [f"include/trainspec/{name}.hpp" for name in BASES.split()]
 
 

@@ -76,12 +76,14 @@ def test_retries_start_every_rank_again_and_have_a_limit(ts, platform):
 def test_a_job_in_a_later_attempt_says_why_and_is_not_retried_after_a_cancel(ts, platform):
     script = "[ $TRAINSPEC_RESTART_COUNT = 1 ] || exit 5; touch up; exec sleep 600"
     job = ts(*RUN[platform], "--detach", "--in-place", "--retries", "9", "--", "sh", "-c", script).out.strip()
+    waiter = ts.start("wait", job)
     eventually(
         lambda: "running (attempt 2): it was started again because chief-0 exited with status 5"
         in ts("status", job).out
     )
     eventually(lambda: ts("status", job) and (ts.folder / "up").exists())
     assert ts("cancel", job).out == f"{job} cancelled (attempt 2)\n"
+    waiter.communicate(timeout=60)
     eventually(lambda: not ts.processes())
 
 

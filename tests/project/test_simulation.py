@@ -31,7 +31,7 @@ FAULTS = {
     "status 0 counts as a success": (
         "        const bool was_withdrawn =",
         "        if (status.exit_code == 0) return finish({State::succeeded});\n        const bool was_withdrawn =",
-        "an interrupted job was a success",
+        "an interrupted job was a success|a job started before the one that it waited for had succeeded",
     ),
     "anybody opens the next attempt": (
         "        if (!is_controller_) {",

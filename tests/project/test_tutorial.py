@@ -9,6 +9,7 @@ test_in_the_bed = whole_file_in_bed(__file__, "slurm", *SLURM)
 
 
 def without_ids(text):
+    text = re.sub(r"(?m)^copied \d+ files .* to .*/(\.trainspec/[\w-]+); linked .*", r"copied to \1", text)
     return re.sub(r"\b[a-z]+-[a-z]+-\d{3}\b", "ID", text)
 
 

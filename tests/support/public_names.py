@@ -22,6 +22,8 @@ def public_names():
                 scopes.append("" if opened[1] else opened[2])
             elif line.startswith("}  // namespace"):
                 scopes.pop()
-            elif (found := DECLARATION.match(line)) and "detail" not in "".join(scopes):
+            elif (
+                (found := DECLARATION.match(line)) and "detail" not in "".join(scopes) and "::detail::" not in found[0]
+            ):
                 names.add("::".join(filter(None, [*scopes, found[1] or found[2]])).removeprefix("trainspec::"))
     return names

@@ -222,8 +222,8 @@ inline void watch_table(const std::function<bool(std::vector<std::string>&)>& ro
         const bool is_last = rows(lines);
         for (const std::string& line : lines) display.tell(line.substr(0, line.find(' ')), line);
         if (is_last) return display.finish(lines);
-        if (const std::size_t rows = Screen::size().rows; lines.size() > rows)
-            lines[rows - 1] = fmt::format("and {} more", lines.size() - rows + 1);
+        if (const std::size_t most = Screen::size().rows; lines.size() > most)
+            lines[most - 1] = fmt::format("and {} more", lines.size() - most + 1);
         display.show(lines);
     }
 }

@@ -28,7 +28,7 @@ namespace trainspec::detail::http {
 /// No whole answer came. The server may or may not have acted on the request.
 class NetworkError : public std::runtime_error {
 public:
-    NetworkError(const std::string& what, bool is_retryable) : std::runtime_error{what}, is_retryable{is_retryable} {}
+    NetworkError(const std::string& what, bool retryable) : std::runtime_error{what}, is_retryable{retryable} {}
 
     bool is_retryable;  ///< False where trying again cannot help, as with a bad certificate.
 };

@@ -10,6 +10,7 @@ while [ -n "$trainspec_running" ]; do
   for trainspec_one in $trainspec_running; do
     if kill -0 "${trainspec_one#*:}" 2>/dev/null; then trainspec_left="$trainspec_left $trainspec_one"; continue; fi
     wait "${trainspec_one#*:}"; trainspec_code=$?
+    [ $trainspec_code -le 128 ] || { wait "${trainspec_one#*:}" 2>/dev/null; trainspec_second=$?; [ $trainspec_second = 127 ] || trainspec_code=$trainspec_second; }
     [ $trainspec_code != 0 ] && [ $trainspec_status = 0 ] || continue
     trainspec_status=$trainspec_code
     echo "local rank ${trainspec_one%:*} exited with status $trainspec_code" >&2

@@ -47,8 +47,9 @@ inline std::string export_command(const LateVariables& variables, LateText::Quot
 
 /// Passes signals on, and stops all processes when one fails: by SIGTERM, and 30 seconds later by SIGKILL, as torchrun
 /// does. A POSIX shell cannot wait for the first of several processes, so SIGCHLD ends a wait for a timer.
-/// It must not end the wait that fetches a status, which would then read as 145. Processes that exit with 0 after a
-/// stop signal have not finished, so the script then exits with `interrupted_status`.
+/// Bash may still end the wait that fetches a status, which then reads as 145, so a status above 128 is fetched again.
+/// Processes that exit with 0 after a stop signal have not finished, so the script then exits with
+/// `interrupted_status`.
 inline constexpr const char* await_processes =
 #include <trainspec/engine/await_processes.sh>
     ;
@@ -121,10 +122,10 @@ inline std::string run_trainer(const Settings& settings) {
 }
 
 /// Shell code that exits unless the last `trainspec_run` has succeeded with no stop signal.
-inline std::string exit_unless_finished(int interrupted_status) {
+inline std::string exit_unless_finished(int status_if_stopped) {
     return fmt::format(
         "[ -z \"$trainspec_stopped\" ] || exit {}\n[ $trainspec_status = 0 ] || exit $trainspec_status\n",
-        interrupted_status);
+        status_if_stopped);
 }
 
 /// Shell code that makes the model, checkpoint and log folders. A failure is only printed, since the trainer may not
@@ -154,15 +155,15 @@ inline constexpr const char* define_barrier =
     ;
 
 /// The end of an awaited replica's script. `port` is a word of shell code.
-inline std::string await_chiefs_call(const std::string& port, int interrupted_status) {
-    return fmt::format("trainspec_listen {}\n{}", port, exit_unless_finished(interrupted_status));
+inline std::string await_chiefs_call(const std::string& port, int status_if_stopped) {
+    return fmt::format("trainspec_listen {}\n{}", port, exit_unless_finished(status_if_stopped));
 }
 
 /// The end of the chief's script. `trainspec_pending` must hold a word `REPLICA=HOST:PORT` for each awaited replica.
-inline std::string await_replicas(const Ending& ending, int interrupted_status) {
+inline std::string await_replicas(const Ending& ending, int status_if_stopped) {
     return fill_in(sh::await_replicas, {{"seconds", ending.wait.count()},
                                         {"wait", format_duration(ending.wait)},
-                                        {"interrupted", interrupted_status},
+                                        {"interrupted", status_if_stopped},
                                         {"late", late_worker_status}});
 }
 

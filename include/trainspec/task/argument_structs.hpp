@@ -167,6 +167,9 @@ constexpr Message missing_member_advice() {
     return advice;
 }
 
+// nvcc loses a class value that a template's body gives as a template argument.
+using MissingMemberAdvice = decltype(spell<missing_member_advice()>());
+
 /// Stops the build if `T`, or a struct in it, has a member that no flag or file would carry. It recurses by itself, so
 /// that the error does not come through ten frames of Hana.
 template <class T, std::size_t... positions>
@@ -181,7 +184,7 @@ void check_description([[maybe_unused]] const T& value, std::index_sequence<posi
                       "or file would carry its value; list it, or count it in trainspec::members_left_out");
         // A standard layout has all its members in one class and with one access, as a structured binding demands.
         if constexpr (!has_undescribed_member && !takes_initializers<T, known>() && std::is_standard_layout_v<T>)
-            Decomposition<known>::template bind<decltype(spell<missing_member_advice()>())>(value);
+            Decomposition<known>::template bind<MissingMemberAdvice>(value);
     }
     (check_description(boost::hana::second(boost::hana::at_c<positions>(boost::hana::accessors<T>()))(value),
                        member_positions<DescribedMember<T, positions>>()),
