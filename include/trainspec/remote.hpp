@@ -17,5 +17,6 @@ namespace trainspec {
 #define TRAINSPEC_DETAIL_LIST 1
 #include <trainspec/list.hpp>
 
+// NOLINTNEXTLINE(misc-definitions-in-headers): it is inline, or else only the library compiles it.
 TRAINSPEC_TRAINER_FUNC bool trainspec::remote() { return detail::is_inside_a_job(); }
 #endif

@@ -2,10 +2,12 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <trainspec/cli/job_input.hpp>
 #include <trainspec/detail/tool.hpp>
 #include <trainspec/format/cpp.hpp>
+#include <trainspec/run.hpp>
 
 #include "expect.hpp"
 
@@ -21,7 +23,8 @@ inline void job_file(std::string_view text) {
 
     const Descriptor file = memory_file(text);
     const std::string path = "/proc/self/fd/" + std::to_string(file.get());
-    const Backend& target = *listed_backends.rows[text.size() % listed_backends.size];
+    const std::vector<const Backend*> backends = included_backends();
+    const Backend& target = *backends.at(text.size() % backends.size());
     const cli::FileReport verdict = cli::JobChecker{
         flags, invocation, [&target](cli::FilePlatform /*own*/) -> const Backend& { return target; }}(path);
 

@@ -378,4 +378,5 @@ int main(int argc, char** argv) {
         std::printf("seed %u: %s\n", seed, error.what());
         return 1;
     }
+    return 0;
 }

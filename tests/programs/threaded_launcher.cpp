@@ -23,4 +23,7 @@ extern "C" int launch(int count) {
     return succeeded;
 }
 
-int main() { std::cout << launch(10) << '\n'; }
+int main() {
+    std::cout << launch(10) << '\n';
+    return 0;
+}

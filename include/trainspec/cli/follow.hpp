@@ -206,6 +206,16 @@ private:
 
 inline constexpr Verb logs_verb{"logs", "Print a job's logs", false, LogsVerb::define};
 
+inline void request_cancel(const StoredJob& job, const Console& console) {
+    try {
+        if (!job.follower.cancel(job.record, console.monitor())) console.note(job.record.id + " had already finished");
+    } catch (const std::runtime_error&) {
+        if (job.records.is_cancelled(job.record.id))
+            console.note("the cancel of " + job.record.id + " is stored, and is sent by whoever next reaches the job");
+        throw;
+    }
+}
+
 inline Action define_cancel(CLI::App& flags, const Invocation& /*invocation*/) {
     return [ids = add_job_ids(flags, "Jobs or sweeps, by their ids or names")](const Invocation& invocation) {
         const Console& console = invocation.console;
@@ -217,14 +227,9 @@ inline Action define_cancel(CLI::App& flags, const Invocation& /*invocation*/) {
         // Every job is asked to stop before any is waited for, and one that cannot be asked holds up no other.
         std::set<std::size_t> unasked;
         for (std::size_t i = 0; i != jobs.size(); ++i) {
-            const std::optional<StoredJob>& job = jobs[i];
             try {
-                if (job && !job->follower.cancel(job->record, monitor))
-                    console.note(job->record.id + " had already finished");
+                if (const std::optional<StoredJob>& job = jobs[i]) request_cancel(*job, console);
             } catch (const std::runtime_error& error) {
-                if (job && job->records.is_cancelled(job->record.id))
-                    console.note("the cancel of " + job->record.id +
-                                 " is stored, and is sent by whoever next reaches the job");
                 if (jobs.size() == 1) throw;
                 console.error(error.what());
                 unasked.insert(i);

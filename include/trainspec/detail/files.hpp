@@ -233,7 +233,7 @@ inline std::optional<std::string> from_utf16(std::string bytes) {
     char* to = text.data();
     std::size_t unread = bytes.size();
     std::size_t space = text.size();
-    const iconv_t converter = ::iconv_open("UTF-8", "UTF-16");
+    iconv_t converter = ::iconv_open("UTF-8", "UTF-16");
     if (std::bit_cast<std::intptr_t>(converter) == -1) throw_errno("cannot read UTF-16");
     ::iconv(converter, &from, &unread, &to, &space);
     ::iconv_close(converter);

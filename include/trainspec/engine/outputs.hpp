@@ -124,7 +124,8 @@ private:
         const auto next = delivered_.lower_bound(name);
         if (next != delivered_.end() && workspace::is_within(*next, name)) return true;
         while (name.has_parent_path()) {
-            if (delivered_.contains(name = name.parent_path())) return true;
+            name = name.parent_path();
+            if (delivered_.contains(name)) return true;
         }
         return false;
     }
@@ -138,7 +139,8 @@ private:
         fs::path path = folder_;
         make_folders(path);
         for (const fs::path& part : name.parent_path()) {
-            if (fs::is_symlink(path /= part)) fs::remove(path);
+            path /= part;
+            if (fs::is_symlink(path)) fs::remove(path);
             make_folders(path);
         }
         return folder_ / name;
@@ -161,7 +163,8 @@ inline bool copy_outputs(const std::string& place, const fs::path& folder, const
         fs::path path = folder;
         for (const fs::path& part : fs::path{object.path.name.substr((source / "").name.size())}.relative_path()) {
             if (part == "..") break;
-            if (fs::is_symlink(path /= part)) fs::remove(path);
+            path /= part;
+            if (fs::is_symlink(path)) fs::remove(path);
         }
     }
     if (!objects.empty()) store->download_all(source.uri() + '/', folder);

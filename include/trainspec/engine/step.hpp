@@ -425,7 +425,8 @@ inline void run_round(JobState& state, const JobTerms& terms, JobEffects& effect
             news = effects.poll_earlier_jobs();
         } else if (const auto* const poll = std::get_if<action::Poll>(&action)) {
             news = effects.poll(*poll);
-        } else if (const auto* const probe = std::get_if<action::Probe>(&action); probe && controller != nullptr) {
+        } else if (const auto* const probe = std::get_if<action::Probe>(&action);
+                   probe != nullptr && controller != nullptr) {
             news = controller->probe(*probe);
         } else if (submit != nullptr && controller != nullptr) {
             news = controller->submit(*submit);

@@ -12,6 +12,7 @@
 #include <trainspec/task/paths.hpp>
 #include <trainspec/task/resolve.hpp>
 
+// NOLINTBEGIN(misc-definitions-in-headers): they are inline, or else only the library compiles them.
 namespace trainspec {
 
 TRAINSPEC_TRAINER_FUNC Task this_task() { return detail::find_task(); }
@@ -46,3 +47,4 @@ TRAINSPEC_TRAINER_FUNC void report_metric(std::string_view name, double value, s
 }
 
 }  // namespace trainspec
+// NOLINTEND(misc-definitions-in-headers)

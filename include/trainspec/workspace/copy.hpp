@@ -109,7 +109,7 @@ public:
         if (!options.is_trial) refuse_too_many_links(live);
         const auto list = [](const auto& paths) {
             std::string words;
-            for (const auto& path : paths) words += ' ' + quote_sh(path.c_str());
+            for (const auto& path : paths) words += ' ' + quote_sh(std::string{path});
             return words;
         };
         write_file(home_ / "settings.sh",

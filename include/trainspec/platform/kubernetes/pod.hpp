@@ -386,7 +386,7 @@ inline Json trainer(const JobPlan& job, const PodGroup& group) {
 
     Json container = {{"name", trainer_container},
                       {"image", job.image},
-                      {"env", environment(job, group, std::move(in_manifest))},
+                      {"env", environment(job, group, in_manifest)},
                       {"resources", resources(job.plan, group.pool, settings)}};
     for (const std::string& word : entry_words(job, group.pool.role))
         container["command"].push_back(quote_dollars(word));
