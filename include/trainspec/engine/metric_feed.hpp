@@ -64,10 +64,9 @@ public:
     /// Every report so far or, with `follows`, to the end.
     void read(const StoredJob& job, bool follows, const Monitor& monitor) {
         const LogSink sink = needs_log(job.record) ? log_sink() : nullptr;
-        PickUpAdvice advice;
         const auto after_poll = [&](const Record& record) {
             read_files(record, monitor);
-            advice.tell(stalled_jobs(job, record), monitor);
+            advice_.tell(stalled_jobs(job, record), monitor);
         };
         if (follows) return static_cast<void>(job.follower.follow(job.record, sink, monitor, after_poll));
         const Record record = job.follower.refresh(job.record, monitor);
@@ -151,6 +150,7 @@ private:
     JobRecords records_;
     MetricSink take_;
     std::vector<JobRun> runs_;
+    PickUpAdvice advice_;
     std::map<fs::path, Readers> readers_;
 };
 
