@@ -37,7 +37,9 @@ def sagemaker(setting: Setting) -> Iterator[Row]:
         SAGEMAKER_USER_CONFIG_OVERRIDE="sdk.yaml",
     )
     job = f"--machine ml.g5.12xlarge --nodes 4 --image {IMAGE} --role {ROLE} --output-dir s3://my-bucket/run -- train"
-    ours: Words = [setting.trainspec, "run", "--on", "sagemaker", "--detach", *job.split()]
+    # An output folder has one owner at a time, so each submit has records of its own.
+    alone = ["sh", "-c", 'TRAINSPEC_STATE_DIR=state-$$ exec "$@"', "sh"]
+    ours: Words = [*alone, setting.trainspec, "run", "--on", "sagemaker", "--detach", *job.split()]
     same = {
         "name": "job",
         "instance_type": "ml.g5.12xlarge",

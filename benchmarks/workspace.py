@@ -1,4 +1,4 @@
-"""What a copy of the project adds to a submit. A stand-in for sbatch answers at once, so only trainspec is timed."""
+"""What a copy of the project adds to a submit. A fake sbatch answers at once, so only trainspec is timed."""
 
 import os
 import random
