@@ -48,10 +48,11 @@ def main() -> int:
     # Beside the build and not in /tmp, which may be in memory.
     with tempfile.TemporaryDirectory(dir=options.build.resolve()) as scratch:
         setting = Setting(options.build.resolve(), options.peers.resolve())
-        os.environ.update(HOME=scratch, TRAINSPEC_STATE_DIR=f"{scratch}/state")
+        os.environ["HOME"] = scratch
         for name in options.groups or GROUPS:
             # The working folder is a job's project, so no group may see another's files.
             os.chdir(tempfile.mkdtemp(dir=scratch))
+            os.environ["TRAINSPEC_STATE_DIR"] = os.path.abspath("state")
             for row in GROUPS[name](setting):
                 print(row, flush=True)
                 all_hold = all_hold and row.holds
