@@ -105,7 +105,7 @@ def test_a_cancel_that_comes_while_the_job_is_being_submitted_stops_it(ts, googl
     def cancel_meanwhile(method):
         if method == "create":
             cancels.append(ts.start("cancel", "late"))
-            eventually(lambda: list(ts.state.glob("jobs/*/cancelled")))
+            eventually(lambda: list(ts.state.glob("jobs/*/stop-wanted")))
 
     google.fault = cancel_meanwhile
     ts("run", "--detach", "--name", "first", *GATE)

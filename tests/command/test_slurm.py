@@ -355,3 +355,20 @@ def test_a_job_that_is_typed_again_after_its_time_limit_finds_its_checkpoint(ts)
     await_end(number)
     assert (ts.folder / "ckpt/step").exists() and ts.json("status", job, "--json")["cause"] == "time_limit"
     assert ts(*RUN, "--", "bash", "run.sh").out == "[chief-0] 7\n"
+
+
+def test_a_cancel_that_comes_while_sbatch_runs_stops_the_job(ts):
+    sbatch = f'#!/bin/sh\ntouch ~/asked; until [ -e ~/go ]; do sleep 0.05; done; exec {shutil.which("sbatch")} "$@"\n'
+    ts.write({".bin/sbatch": sbatch})
+    slow = {"PATH": f"{ts.folder}/.bin:{ts.env['PATH']}"}
+    launcher = ts.start(*RUN, "--detach", "--in-place", "--name", "late", "--", "sleep", "600", env=slow)
+    eventually((ts.folder / "asked").exists)
+    cancel = ts.start("cancel", "late")
+    assert any(b"had already finished" in line for line in cancel.stderr)  # Its request has found no job.
+    assert ts.json("status", "late", "--json")["state"] == "queued"
+    cancel.kill()
+    cancel.communicate()
+    ts.write({"go": ""})
+    launcher.communicate(timeout=60)
+    eventually(lambda: "late" not in slurm("squeue", "--noheader", "--format=%j").split(), 20)
+    assert ts.json("status", "late", "--json")["state"] == "cancelled"

@@ -126,9 +126,10 @@ public:
         if (record.status.finished()) return false;
         const bool was_alive = with_retries(
             monitor, [&] { return tracker_->stop(record, at_once, monitor.uninterruptible()); }, limit);
+        if (!was_alive) return false;  // A job whose request is still under way has not been told.
         const Descriptor receipt{::open(stop_receipt(record).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666)};
         ::futimens(receipt.get(), nullptr);
-        return was_alive;
+        return true;
     }
 
 private:

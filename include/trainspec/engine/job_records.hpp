@@ -139,11 +139,13 @@ public:
     /// Stores the goal that the job be cancelled, and returns false if that fails. The goal is an empty file, which
     /// needs no disk space. All attempts of a job share it.
     [[nodiscard]] bool mark_cancelled(const std::string& id) const {
-        return try_append(outermost().folder(id) / "cancelled", "");
+        return try_append(outermost().folder(id) / "stop-wanted", "");
     }
 
+    /// Release 0.2 stored that goal as `cancelled`, which is also a platform's note that it has taken a cancel.
     [[nodiscard]] bool is_cancelled(const std::string& id) const {
-        return ::access((outermost().folder(id) / "cancelled").c_str(), F_OK) == 0;
+        const fs::path own = outermost().folder(id);
+        return ::access((own / "stop-wanted").c_str(), F_OK) == 0 || ::access((own / "cancelled").c_str(), F_OK) == 0;
     }
 
     /// Stores what has changed, with the time if the job has just finished, and returns it. The status is true even if
