@@ -59,13 +59,10 @@ $plugins
 END
 chmod 600 near/slurmdbd.conf
 
-mungekey -c -k "$PWD/munge.key"
-munged -F -f --key-file="$PWD/munge.key" --socket="$PWD/munge.sock" \
-  --pid-file="$PWD/munged.pid" --seed-file="$PWD/seed" >munged.log 2>&1 &
+start_munge
 mkdir database
 mariadbd --no-defaults --user=root --datadir="$PWD/database" --socket="$PWD/mariadb.sock" --bind-address=127.0.0.1 \
   --skip-grant-tables --innodb-flush-method=nosync --innodb-log-file-size=8M >mariadb.log 2>&1 &
-wait_for munged test -S munge.sock
 wait_for MariaDB mariadb --no-defaults --socket="$PWD/mariadb.sock" --execute='select 1'
 slurmdbd -D >slurmdbd.log 2>&1 &
 wait_for slurmdbd sacctmgr show clusters

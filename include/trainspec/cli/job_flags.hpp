@@ -63,9 +63,7 @@ inline std::vector<PlaceChoice> places_for(const std::string& flag, const Profil
     for (const std::string_view word : split(flag, ',')) {
         for (PlaceChoice& place : places_named(word, chosen, profiles)) places.push_back(std::move(place));
     }
-    const auto is_priced = [](const PlaceChoice& place) {
-        return backend_of(place.platform).site.offering_->prices.size != 0;
-    };
+    const auto is_priced = [](const PlaceChoice& place) { return has_prices(backend_of(place.platform)); };
     for (PlaceChoice& place : places) {
         place.is_one_of_several = places.size() > 1;
         place.is_free =
@@ -256,7 +254,7 @@ public:
     [[nodiscard]] std::string platform_for_check(const Invocation& invocation, const std::string& flag,
                                                  FilePlatform file) const {
         if (!flag.empty() || file.format.name.empty()) return platform(invocation, flag, default_platform, file);
-        const bool is_legacy = backend_of(file.format.name).site.offering_->prices.size == 0;
+        const bool is_legacy = !has_prices(backend_of(file.format.name));
         return std::string{is_legacy && (site_file_ || !invocation.profiles.empty()) ? default_platform.name
                                                                                      : file.format.name};
     }

@@ -236,10 +236,10 @@ private:
 
 // What `status` and `watch` tell of a job beyond its state.
 
-/// From `start` to the job's end, or to now.
-inline std::chrono::seconds time_since(const std::string& start, const Record& record) {
+/// From the job's submit to its end, or to now.
+inline std::chrono::seconds age_of(const Record& record) {
     const Time end = parse_timestamp(record.ended).value_or(std::chrono::system_clock::now());
-    return std::max(std::chrono::floor<std::chrono::seconds>(end - parse_timestamp(start).value_or(end)),
+    return std::max(std::chrono::floor<std::chrono::seconds>(end - parse_timestamp(record.created).value_or(end)),
                     std::chrono::seconds{});
 }
 
@@ -247,8 +247,7 @@ inline std::chrono::seconds time_since(const std::string& start, const Record& r
 inline std::string facts_of(const Record& record) {
     const std::optional<double> cost = cost_so_far(record);
     return fmt::format("{}on {}, attempt {}, {}{}", record.name == record.id ? "" : printable(record.name) + ", ",
-                       shown_candidate(record), record.status.attempt,
-                       format_duration(time_since(record.created, record)),
+                       shown_candidate(record), record.status.attempt, format_duration(age_of(record)),
                        cost ? fmt::format(", about {:.2f} USD", *cost) : "");
 }
 

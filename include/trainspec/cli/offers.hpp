@@ -78,7 +78,7 @@ inline void add_platform_or_all(CLI::App& app, std::string& target, const char* 
 /// The platforms that have prices.
 inline std::vector<const Backend*> clouds() {
     std::vector<const Backend*> all = included_backends();
-    std::erase_if(all, [](const Backend* backend) { return backend->site.offering_->prices.size == 0; });
+    std::erase_if(all, [](const Backend* backend) { return !has_prices(*backend); });
     return all;
 }
 

@@ -123,9 +123,11 @@ inline OnlineReport ask_platform(const Backend& backend, const Job& job, const S
     return report;
 }
 
+inline bool has_prices(const Backend& backend) { return backend.site.offering_->prices.size != 0; }
+
 /// Nothing for a platform without prices. The job must have passed its rules.
 inline std::optional<Cost> cost_on(const Backend& backend, const Job& job) {
-    if (backend.site.offering_->prices.size == 0) return std::nullopt;
+    if (!has_prices(backend)) return std::nullopt;
     return hourly_cost_at(job, settings_of(job), backend.site);
 }
 

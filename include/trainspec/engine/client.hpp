@@ -198,6 +198,11 @@ inline void add_own_variables(const Record& record, Settings& settings) {
                     text_at(options.repeats, "/id"), why)};
 }
 
+/// The folder with the code that the job is to run. It is empty if that is the project as it is now.
+inline fs::path snapshot_of(const SubmitOptions& options) {
+    return options.repeats.is_null() ? options.snapshot : fs::path{text_at(options.repeats, "/snapshot")};
+}
+
 /// A job on its way to a platform.
 struct PendingJob {
     const Job& job;
@@ -207,7 +212,7 @@ struct PendingJob {
     Record record = {};
     std::string image = {};    ///< The one to run, on a platform that runs images.
     Descriptor lifeline = {};  ///< If a platform sets it, the job ends when it is closed.
-    fs::path snapshot = options.repeats.is_null() ? options.snapshot : fs::path{text_at(options.repeats, "/snapshot")};
+    fs::path snapshot = snapshot_of(options);
     JobProject project{settings, records, options.excluded};
     std::string previous = {};  ///< The id of the job that last wrote to its output folder, if there is one.
 };

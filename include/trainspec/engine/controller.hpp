@@ -28,10 +28,9 @@ namespace trainspec::detail {
 /// Carries out all actions of `step`. The caller holds the job's lock.
 class RouteController final : public RouteEffects, public ControllerEffects {
 public:
-    /// `drivers` and `tracker` outlive it. Only a submit can be interrupted.
-    RouteController(const JobRecords& records, const std::string& id, SubmitOptions options, DriverCache& drivers,
-                    RouteTracker& tracker)
-        : RouteEffects{records, id, options.monitor.uninterruptible(), drivers,
+    /// `tracker` outlives it. Only a submit can be interrupted.
+    RouteController(const JobRecords& records, const std::string& id, SubmitOptions options, RouteTracker& tracker)
+        : RouteEffects{records, id, options.monitor.uninterruptible(), tracker.drivers(),
                        tracker.poller(options.monitor.uninterruptible())},
           options_{std::move(options)} {}
 
@@ -167,7 +166,8 @@ public:
         const Json asked = parse_json(read_file(file()));
         const Descriptor log = open_file(folder_ / "on-end.log", O_WRONLY | O_CREAT | O_APPEND);
         const Descriptor outcome = memory_file(to_text(summary(ended), -1));
-        Spawn program{asked.at("command"), environment_in(context()), outcome.get(), log.get(), log.get()};
+        Spawn program{asked.at("command"), environment_in(read_context(JsonReader{asked})), outcome.get(), log.get(),
+                      log.get()};
         if (fs::is_directory(text_at(asked, "/directory"))) program.directory = text_at(asked, "/directory");
         program.environment["TRAINSPEC_JOB_ID"] = ended.id;
         program.environment["TRAINSPEC_JOB_NAME"] = ended.name;
@@ -192,9 +192,8 @@ private:
 inline bool control_route(const JobRecords& records, const std::string& id, const fs::path& command) {
     const Descriptor lock = await_lock(records.folder(id) / "lock");
     const Monitor monitor{nullptr, [&] { return records.is_cancelled(id); }};
-    DriverCache drivers;
     RouteTracker tracker{records};
-    return RouteController{records, id, {.monitor = monitor, .command = command}, drivers, tracker}.run();
+    return RouteController{records, id, {.monitor = monitor, .command = command}, tracker}.run();
 }
 
 inline void control_job(TaskArguments& arguments, const std::vector<int>& descriptors) {

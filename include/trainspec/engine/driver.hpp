@@ -115,7 +115,7 @@ public:
     bool cancel(const Record& record, const Monitor& monitor, RetryLimit limit = usual_retries,
                 bool at_once = false) const {
         // The job is stopped even if the goal cannot be stored.
-        if (!record.status.finished()) static_cast<void>(records_.mark_cancelled(record.id));
+        if (!record.status.finished()) records_.mark_cancelled(record.id);
         return stop(record, monitor, limit, at_once);
     }
 
@@ -156,8 +156,7 @@ private:
 
     /// A cancel stands until the platform confirms it, so whoever finds the job alive sends it again.
     void repeat_cancel(const Record& record, const Monitor& monitor) const {
-        const bool is_seen = record.poll_result == PollResult::seen || record.poll_result == PollResult::stored;
-        if (record.status.finished() || !is_seen || !records_.is_cancelled(record.id)) return;
+        if (record.status.finished() || !is_certain(record.poll_result) || !records_.is_cancelled(record.id)) return;
         std::error_code absent;
         const fs::file_time_type sent = fs::last_write_time(stop_receipt(record), absent);
         if (!absent && fs::file_time_type::clock::now() - sent < std::chrono::seconds{30}) return;

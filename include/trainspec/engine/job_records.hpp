@@ -136,11 +136,9 @@ public:
         }
     }
 
-    /// Stores the goal that the job be cancelled, and returns false if that fails. The goal is an empty file, which
-    /// needs no disk space. All attempts of a job share it.
-    [[nodiscard]] bool mark_cancelled(const std::string& id) const {
-        return try_append(outermost().folder(id) / "stop-wanted", "");
-    }
+    /// Stores the goal that the job be cancelled, if it can. The goal is an empty file, which needs no disk space. All
+    /// attempts of a job share it.
+    void mark_cancelled(const std::string& id) const { try_append(outermost().folder(id) / "stop-wanted", ""); }
 
     /// Release 0.2 stored that goal as `cancelled`, which is also a platform's note that it has taken a cancel.
     [[nodiscard]] bool is_cancelled(const std::string& id) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <optional>
@@ -23,6 +24,15 @@ enum class PollResult : unsigned char {
     unsent,   ///< No answer to its submit was stored, and the platform has no such job.
     hidden,   ///< It cannot be seen from here or just now, so its status is the stored one.
 };
+
+/// Whether the status is the platform's own word.
+constexpr bool is_certain(PollResult result) { return result == PollResult::seen || result == PollResult::stored; }
+
+/// What machines at that rate cost between two times. It is 0 if the end is the earlier.
+template <class Instant>
+double cost_between(Instant start, Instant end, double usd_per_hour) {
+    return usd_per_hour * std::chrono::duration<double, std::ratio<3600>>{end - std::min(start, end)}.count();
+}
 
 /// One try at one candidate.
 struct Attempt {

@@ -44,9 +44,8 @@ public:
             const Descriptor lock = await_lock(records_.folder(record.id) / "lock");
             plan_route(record);
             records_.save(record);
-            DriverCache drivers;
             RouteTracker tracker{records_};
-            RouteController first_round{records_, record.id, options_, drivers, tracker};
+            RouteController first_round{records_, record.id, options_, tracker};
             record = first_round.start();
             if (!first_round.needs_controller()) return {record, {}};
         } catch (const std::exception&) {

@@ -25,8 +25,6 @@
 
 namespace trainspec::detail {
 
-inline bool has_prices(const Backend& backend) { return backend.site.offering_->prices.size != 0; }
-
 /// The smallest `max_cost` that any candidate gives.
 inline std::optional<double> common_cap(const std::vector<Candidate>& candidates) {
     std::optional<double> least;
@@ -146,7 +144,7 @@ public:
         const Moment asked_at = now();
         Record attempt = own.load(record_.id);
         poll_attempt(attempt);
-        if (attempt.poll_result == PollResult::seen || attempt.poll_result == PollResult::stored) {
+        if (is_certain(attempt.poll_result)) {
             details_ = attempt.details;
         } else {
             doubt_ = attempt;
@@ -287,6 +285,8 @@ public:
         const Record attempt = own->load(record.id);
         drivers_.get(attempt.platform, *own).client().pick_up(attempt);
     }
+
+    [[nodiscard]] DriverCache& drivers() { return drivers_; }
 
     /// Updates the record of any job. One that cannot be seen keeps its state.
     [[nodiscard]] std::function<void(Record&)> poller(const Monitor& monitor) {

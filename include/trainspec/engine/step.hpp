@@ -145,8 +145,7 @@ public:
         std::string awaited;
         for (const auto& [id, status, result] : earlier.jobs) {
             if (!status) return finish({State::cancelled, "it waited for " + id + ", whose record has gone"});
-            const bool is_certain = result == PollResult::seen || result == PollResult::stored;
-            if (!status->finished() || !(is_certain || is_controller_)) {
+            if (!status->finished() || !(is_certain(result) || is_controller_)) {
                 awaited += (awaited.empty() ? "" : " and ") + id;
             } else if (status->state != State::succeeded) {
                 return finish(cancelled_by(id, *status));
@@ -161,7 +160,7 @@ public:
     }
 
     Action operator()(const news::Polled& polled) {
-        if (polled.result == PollResult::seen || polled.result == PollResult::stored) return follow_attempt(polled);
+        if (is_certain(polled.result)) return follow_attempt(polled);
         if (polled.result == PollResult::hidden || !is_controller_) return action::Rest{};
         if (polled.result == PollResult::unsent) return await_arrival();
         // A platform may forget at once a job that was cancelled in its queue.
@@ -361,8 +360,7 @@ private:
         const std::optional<double> rate = candidate().usd_per_hour;
         if (!rate || (polled.status.cause == Cause::no_capacity && !attempt().has_run)) return;
         const Moment end = std::min(now_, polled.ended.value_or(now_));
-        const std::chrono::duration<double, std::ratio<3600>> hours = end - std::min(end, attempt().billed_from);
-        attempt().cost = *rate * hours.count();
+        attempt().cost = cost_between(attempt().billed_from, end, *rate);
     }
 
     Status& status_;

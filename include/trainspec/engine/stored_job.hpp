@@ -163,9 +163,7 @@ inline std::optional<double> cost_so_far(const Record& record) {
     const Time end = parse_timestamp(record.ended).value_or(std::chrono::system_clock::now());
     const std::string start =
         record.details.value("started", record.status.state == State::queued ? "" : record.created);
-    const std::chrono::duration<double, std::ratio<3600>> hours =
-        end - std::min(end, parse_timestamp(start).value_or(end));
-    return route.cost() + rate->usd_per_hour * hours.count();
+    return route.cost() + cost_between(parse_timestamp(start).value_or(end), end, rate->usd_per_hour);
 }
 
 /// Proves that `fetch` has made a copy of an output, and that neither has changed since.

@@ -136,9 +136,7 @@ inline Record new_record(const Job& job, const Settings& settings, std::string_v
     record.created = timestamp();
     record.origin = {{"working_dir", images::working_folder(settings)}, {"repeats", options.repeats}};
     if (!options.resumes.empty()) record.origin["resumes"] = options.resumes;
-    const fs::path snapshot =
-        options.repeats.is_null() ? options.snapshot : fs::path{text_at(options.repeats, "/snapshot")};
-    if (!snapshot.empty()) record.origin["snapshot"] = snapshot;
+    if (const fs::path snapshot = snapshot_of(options); !snapshot.empty()) record.origin["snapshot"] = snapshot;
     return record;
 }
 
