@@ -144,20 +144,41 @@ Json job_schema() {
     return schema;
 }
 
+/// What the option's call takes.
+std::string parameters_of(const OptionInfo& option) {
+    switch (option.form) {
+        case Form::toggle: return "";
+        case Form::number: return "int";
+        case Form::seconds: return "duration";
+        case Form::real: return "double";
+        case Form::choice: return option.enum_name;
+        case Form::words: return "words...";
+        default: break;
+    }
+    const bool is_one_text = option.form == Form::text || option.form == Form::texts;
+    const auto count = is_one_text ? 1 : 1 + std::ranges::count(std::string_view{option.value}, '=');
+    std::string texts;
+    for (int i = 0; i != count; ++i)
+        texts += fmt::format("{}{}", i == 0 ? "" : ", ", option.checks[i] != nullptr ? "LITERAL" : "text");
+    return texts;
+}
+
 std::string options_page() {
     std::string page =
         "# Options\n\n"
         "This page is generated from the options' descriptions. A dot in the last column marks those that a project's\n"
-        "[defaults](../jobs.md#set-defaults) may give.\n";
+        "[defaults](../jobs.md#set-defaults) may give. A `LITERAL` is a string that the compiler checks, or\n"
+        "`runtime(text)`. The [API](api.md#jobs) has the few calls that have no flag.\n";
     for (const OptionGroup* group : listed_options) {
-        page += fmt::format("\n## {}\n\n| C++ | Flag | In a job file | Meaning | Defaults |\n|---|---|---|---|---|\n",
-                            group->title);
+        page += fmt::format("\n## {}\n\n", group->title);
+        if (*group->header != '\0') page += fmt::format("These are in `<{}>`.\n\n", group->header);
+        page += "| C++ | Flag | In a job file | Meaning | Defaults |\n|---|---|---|---|---|\n";
         for (const OptionInfo* option : group->options) {
             if (*option->help == '\0') continue;
             std::string flag{option->flag != nullptr ? option->flag : option->short_name()};
             std::replace(flag.begin(), flag.end(), '_', '-');
-            page += fmt::format("| `{}` | `--{}{}{}` | `{}` | {} | {} |\n", option->name, flag,
-                                *option->value == '\0' ? "" : " ", option->value, key_of(*option), option->help,
+            page += fmt::format("| `{}({})` | `--{}{}{}` | `{}` | {} | {} |\n", option->name, parameters_of(*option),
+                                flag, *option->value == '\0' ? "" : " ", option->value, key_of(*option), option->help,
                                 option->runs_nothing ? "•" : "");
         }
     }

@@ -86,7 +86,8 @@ def test_the_cost_cap_is_a_common_flag(ts):
 def test_the_reference_has_every_public_name():
     names = public_names()
     assert {"checked", "Job", "sites::vertex", "config::model_dir", "main"} <= names
-    assert names - set(re.findall(r"`([\w:]+)", (REFERENCE / "api.md").read_text())) == set()
+    text = (REFERENCE / "api.md").read_text() + (REFERENCE / "options.md").read_text()
+    assert names - set(re.findall(r"`([\w:]+)", text)) == set()
 
 
 def test_the_readme_shows_what_gcc_12_prints(ts):
