@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 #include <trainspec/errors.hpp>
 #include <trainspec/spec/findings.hpp>
@@ -270,6 +271,11 @@ inline constexpr Quote best_quote = [] {
 template <Cluster shape, SiteArgument... sites>
 inline constexpr Message cheapest_error = best_quote<shape, sites...>.error();
 
+/// The type of the parameter that follows an `unless_refused` site. If an error failed to convert to a class, Clang
+/// would list the constructors of that class under it.
+template <class Previous>
+using NextSite = std::conditional_t<std::is_pointer_v<Previous>, Valid, SiteArgument>;
+
 template <Cluster shape, SiteArgument... sites>
 constexpr auto cheapest_checked() {
     // With five sites or more, the default argument of `cheapest` that would raise the error is not used.
@@ -291,7 +297,7 @@ namespace trainspec {
 template <Cluster cluster, detail::SiteArgument first, detail::SiteArgument second = first,
           detail::SiteArgument third = first, detail::SiteArgument fourth = first,
           auto fifth = detail::unless_refused<detail::cheapest_error<cluster, first, second, third, fourth>>(first),
-          detail::SiteArgument sixth = fifth, detail::SiteArgument... others>
+          detail::NextSite<decltype(fifth)> sixth = fifth, detail::SiteArgument... others>
 inline constexpr auto cheapest =
     detail::cheapest_checked<cluster, first, second, third, fourth, fifth, sixth, others...>();
 
