@@ -19,7 +19,12 @@ file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE trainspec::main Catch2::Catch2WithMain rapidcheck httplib::httplib)
 target_include_directories(unit_tests PRIVATE support)
-set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
+# Most of a file's time goes on the headers, so the files that include the engine share one pass, and so do the rest.
+set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set(running_sources ${unit_sources})
+list(FILTER running_sources INCLUDE REGEX "/(checkpoints|clouds|driver|format|run_config|running|step|tpu_resolver|whole_job)_test")
+set_source_files_properties(${unit_sources} PROPERTIES UNITY_GROUP describing)
+set_source_files_properties(${running_sources} PROPERTIES UNITY_GROUP running)
 
 add_executable(per_gpu programs/per_gpu.cpp)
 target_link_libraries(per_gpu PRIVATE trainspec::trainer)
