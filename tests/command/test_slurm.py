@@ -195,6 +195,14 @@ def test_a_refused_job_has_slurms_words_and_no_record(ts):
     assert list((ts.state / "jobs").iterdir()) == []
 
 
+def test_a_program_that_is_not_on_the_path_is_named_before_the_job_queues(ts):
+    def warns(*words):
+        return "is not on this machine's PATH" in ts(*RUN, "--detach", *words).err
+
+    assert warns("--", "python2.1") and not warns("--", "true")
+    assert not warns("--shell", "module load python", "--", "python2.1")
+
+
 def test_a_submit_that_timed_out_is_found_again(ts):
     ts.write(
         {"bin/sbatch": f"#!/bin/sh\n{shutil.which('sbatch')} \"$@\" >/dev/null; echo 'Socket timed out' >&2; exit 1"}

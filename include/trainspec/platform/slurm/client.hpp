@@ -214,6 +214,7 @@ public:
         if (pending.snapshot.empty()) check_requirements(pending);
         choose_folder(pending, folder);
         install_on_login_node(pending, folder);
+        warn_of_missing_program(settings, options.monitor);
         const std::string text = script(pending.job, settings, pending.image);
         write_file(folder / "job.sh", text);
         Tool sbatch = sbatch_for(folder, text, options.grace);
@@ -343,6 +344,19 @@ private:
         write_file(folder / "enter.sh", fmt::format("copy={}\nbash \"$copy\" start && cd {} || return\n{}\n",
                                                     quote_bash((copy.home() / "copy.sh").native()),
                                                     quote_bash(copy.working_folder().native()), text));
+    }
+
+    /// It is no error, since the nodes may have a program that the login node lacks, as they have nvidia-smi.
+    static void warn_of_missing_program(const Settings& settings, const Monitor& monitor) {
+        const bool has_own_path = !settings[option::shell].empty() || settings.sets_variable("PATH") ||
+                                  images::has_image(settings) || python::makes_environment(settings);
+        if (settings.command.empty() || has_own_path) return;
+        const std::string& program = settings.command[0];
+        if (program.find('/') != std::string::npos || find_program(program)) return;
+        monitor.tell(
+            fmt::format("warning: {} is not on this machine's PATH, which the job inherits; unless the nodes "
+                        "have it there, activate its environment first or give --shell",
+                        shown(program)));
     }
 
     /// Slurm cancels a job whose dependency has failed, and soon forgets both.
