@@ -81,6 +81,26 @@ def test_logs_of_one_replica_and_the_last_lines(ts):
     assert follower.communicate(timeout=60)[0] == b"[chief-0] end\n"
 
 
+def test_a_tail_without_the_failed_replicas_lines_names_that_replica(ts):
+    chief = "trap 'seq 3; exit' TERM; touch up; while :; do sleep 0.05; done"
+    worker = "until [ -e up ]; do sleep 0.05; done; echo broken; sleep 1; exit 3"
+    ts(
+        "run",
+        "--name",
+        "j",
+        "--nodes",
+        "2",
+        "--",
+        "sh",
+        "-c",
+        f"if [ $RANK = 0 ]; then {chief}; fi; {worker}",
+        status=1,
+    )
+    short, whole = (ts("logs", "j", "--tail", count) for count in ("2", "20"))
+    assert short.out == "[chief-0] 2\n[chief-0] 3\n" and "worker-0 failed first; --replica worker-0 " in short.err
+    assert "[worker-0] broken\n" in whole.out and "failed first" not in whole.err
+
+
 def test_rerun_keeps_a_python_folder_and_says_when_the_code_has_gone(ts):
     ts.write({"train.py": "import sys, helper; print(helper.word, *sys.argv[1:])", "helper.py": "word = 'old'"})
     job = done(ts, "--", "python3", "train.py", "1")

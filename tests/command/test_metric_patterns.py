@@ -22,6 +22,12 @@ def values(ts, job):
     return [one["value"] for one in ts.json("metrics", job, "--json")]
 
 
+def test_a_pattern_that_finds_nothing_is_named(ts):
+    job = run(ts, *LOSS, "--metric", r"accuracy=acc=(\S+)", "--", "echo", "loss: 0.5 accuracy: 0.9")
+    assert re.findall(r"pattern of (\w+) finds no value", ts("metrics", job).err) == ["accuracy"]
+    assert ts("metrics", job, "--name", "loss").err == ""
+
+
 def assert_matches_as_python(ts, patterns, lines):
     ts.write({"lines": "".join(line + "\n" for line in lines)})
     job = run(ts, *(f"--metric={number}={pattern}" for number, pattern in enumerate(patterns)), "--", "cat", "lines")

@@ -94,7 +94,9 @@ def test_the_cost_so_far_is_the_hourly_price_for_that_time(ts, google):
     google.jobs[0].update(state="JOB_STATE_SUCCEEDED", startTime="2026-01-01T00:00:00Z", endTime="2026-01-01T02:30:00Z")
     terminal = Terminal(ts, 100, 30)
     terminal.type("status", job)
-    assert f", about {2.5 * hourly:.2f} USD" in terminal.showing("status=0")
+    screen = terminal.showing("status=0")
+    assert f", about {2.5 * hourly:.2f} USD" in screen
+    assert f"known as  {google.jobs[0]['name'].rpartition('/')[2]}\n" in screen
 
 
 def test_without_a_terminal_it_prints_plain_lines_and_exits_with_the_outcome(ts):

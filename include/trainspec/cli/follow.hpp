@@ -31,6 +31,7 @@ inline std::string status_details(const StoredJob& job, const Monitor& monitor) 
         if (!value.empty()) text += fmt::format("  {:9} {}\n", label, printable(value));
     };
     add("submitted", record.created.substr(0, 19) + 'Z');
+    add("known as", text_at(record.details, "/job_id"));
     add("command", fmt::format("{}", fmt::join(settings_of(job_in(record)).argv(), " ")));
     add("image", text_at(record.details, "/image"));
     add("output",
@@ -158,10 +159,20 @@ private:
         } else {
             job.follower.read_logs(job.record, sink, monitor);
         }
+        const bool hides_the_failure = tail_lacks(job.record.status.replica);
         release(console);
+        if (hides_the_failure)
+            console.note(fmt::format("{0} failed first; --replica {0} shows its lines", job.record.status.replica));
         if (!has_matched_ && !others_.empty())
             console.warning(fmt::format("no line is from {}; there are {}", shown(replica_), fmt::join(others_, ", ")));
         return exit_success;
+    }
+
+    /// Once one process has failed, the last lines are often the other processes' complaints of it.
+    [[nodiscard]] bool tail_lacks(std::string_view replica) const {
+        if (!held_ || held_->lines().empty() || replica.empty() || !replica_.empty()) return false;
+        return std::none_of(held_->lines().begin(), held_->lines().end(),
+                            [replica](const auto& held) { return is_part_of(held.second.replica, replica); });
     }
 
     void print(std::string_view lines, Time time, const Console& console) const {

@@ -140,10 +140,15 @@ private:
             if (follows_ || text.size() > 65'536) console.out.write(std::exchange(text, {}));
             summarise(metric);
         };
-        MetricFeed{job, take}.read(follows_, console.monitor());
+        MetricFeed feed{job, take};
+        feed.read(follows_, console.monitor());
         console.out.write(console.json ? text + "\n]\n" : is_csv_ || curves.empty() ? text : summary_of(curves));
         if (curves.empty())
             console.note(fmt::format("{} has reported no {}", job.record.id, name_.empty() ? "metric" : shown(name_)));
+        for (const std::string& name : feed.unmatched()) {
+            if (name_.empty() || name == name_)
+                console.note(fmt::format("the pattern of {} finds no value in the log", shown(name)));
+        }
         return exit_success;
     }
 

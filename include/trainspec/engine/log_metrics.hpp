@@ -31,6 +31,9 @@ public:
 
     [[nodiscard]] const std::string& name() const { return name_; }
 
+    /// Whether a line has given it a value.
+    [[nodiscard]] bool has_matched() const { return has_leader_ || stand_in_; }
+
     void read(std::string_view process, std::string_view line, double time) {
         const bool leads = is_leader(process);
         if (!leads && (has_leader_ || (stand_in_ && process != *stand_in_))) return;

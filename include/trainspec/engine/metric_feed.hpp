@@ -71,6 +71,15 @@ public:
     /// Why values of that metric may be missing, as after a corrupt record. It is empty if none is.
     [[nodiscard]] std::string gap_in(std::string_view name) const { return reported_.contains(name) ? "" : gap_; }
 
+    /// The metrics whose patterns have taken no value from the log so far.
+    [[nodiscard]] std::vector<std::string> unmatched() const {
+        std::vector<std::string> names;
+        for (const LogMetric& pattern : patterns_) {
+            if (!pattern.has_matched()) names.push_back(pattern.name());
+        }
+        return names;
+    }
+
     /// Reads what is new in the files. The log must have been read first.
     void read_files(const Record& record, const Monitor& monitor) {
         read_reports_in_files(record, monitor);
