@@ -470,15 +470,16 @@ def test_check_online_finds_each_missing_object_and_makes_none(ts):
 
 
 def test_check_online_finds_a_missing_permission_a_bad_login_and_a_server_that_is_down(ts):
-    def check(user, **cluster):
+    def check(user, *flags, **cluster):
         config = json.loads(kubectl("config", "view", "--flatten", "--output=json"))
         config["users"][0]["user"].update(user)
         config["clusters"][0]["cluster"].update(cluster)
         ts.write({"config": json.dumps(config)})
-        return ts("check", "--online", *RUN[1:], "--", "true", env={"KUBECONFIG": "config"}, status=1).out
+        return ts("check", "--online", *RUN[1:], *flags, "--", "true", env={"KUBECONFIG": "config"}, status=1).out
 
     out = check({"as": "guest"})
     assert "[online-permission] Error from server (Forbidden)" in out and "you may not get pods/log" in out
+    assert "configmaps" not in out and "you may not delete configmaps" in check({"as": "guest"}, "--attach", "config")
     assert "[online-login]" in check({"token": "wrong"})
     assert "[online-unreachable]" in check({}, server="https://127.0.0.1:9")
 

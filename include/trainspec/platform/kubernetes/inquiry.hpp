@@ -106,6 +106,9 @@ private:
         for (const char* verb : {"list", "delete"})
             needs.push_back({verb, inquiry_.settings[option::job_set] ? "jobsets" : "services"});
         if (!inquiry_.settings[option::job_set]) needs.push_back({"delete", "jobs"});
+        for (const char* verb : {"list", "delete"}) {
+            if (!inquiry_.settings.attach.empty()) needs.push_back({verb, "configmaps"});
+        }
         for (std::vector<std::string>& words : needs) {
             const std::string action = fmt::format("{} {}", words[0], words.size() == 2 ? words[1] : "pods/log");
             words.insert(words.begin(), {"auth", "can-i"});

@@ -19,7 +19,6 @@
 
 namespace trainspec::detail::kubernetes {
 
-/// Every object of a job has this label, with the job's base name as its value.
 inline constexpr const char* index_annotation = "batch.kubernetes.io/job-completion-index";
 
 /// On a pod that has a Job to itself, and so the completion index 0: its index among the replicas of its role.

@@ -13,6 +13,7 @@ using rules::is_label_text;
 
 inline constexpr const char* title = "Kubernetes";
 
+/// Every object of a job has this label, with the job's base name as its value.
 inline constexpr const char* id_label = "trainspec-id";
 inline constexpr const char* role_label = "trainspec-role";
 
