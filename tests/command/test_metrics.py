@@ -72,6 +72,15 @@ def test_a_table_csv_and_json(ts):
     assert ts.json("metrics", silent, "--json") == [] and "has reported no metric" in ts("metrics", silent).err
 
 
+def test_a_table_says_that_it_leaves_names_out(ts):
+    ts.write({"reports": "".join(f'@trainspec-metrics [["m{number}",1,0.5,1]]\n' for number in range(1001))})
+    job = job_of(ts("run", "--json", "--", "sh", "-c", 'cat reports >> "$TRAINSPEC_METRICS_FILE"'))
+    table = ts("metrics", job)
+    assert len(table.out.splitlines()) == 1 + 1000 and "only a job's first 1000 metrics are shown" in table.err
+    last = ts("metrics", job, "--name", "m1000")
+    assert last.out.splitlines()[1].startswith("m1000 ") and last.err == ""
+
+
 def test_outside_a_job_nothing_is_written(ts):
     ts.program = REPORTING
     result = ts("3", env={"AIP_CHECKPOINT_DIR": "saved"})

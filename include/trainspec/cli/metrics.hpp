@@ -120,6 +120,11 @@ private:
         return table;
     }
 
+    static void tell_if_full(std::size_t names, const Console& console) {
+        if (names == most_summarised_metrics)
+            console.note(fmt::format("only a job's first {} metrics are shown; --name shows any other", names));
+    }
+
     /// JSON has no number for a value that is not finite, so that is null.
     static std::string row_of(const MetricValue& metric, bool is_json) {
         if (is_json)
@@ -145,6 +150,7 @@ private:
         console.out.write(console.json ? text + "\n]\n" : is_csv_ || curves.empty() ? text : summary_of(curves));
         if (curves.empty())
             console.note(fmt::format("{} has reported no {}", job.record.id, name_.empty() ? "metric" : shown(name_)));
+        if (!console.json && !is_csv_) tell_if_full(curves.size(), console);
         for (const std::string& name : feed.unmatched()) {
             if (name_.empty() || name == name_)
                 console.note(fmt::format("the pattern of {} finds no value in the log", shown(name)));
@@ -159,6 +165,9 @@ private:
         } else {
             console.out.write(is_csv_ ? csv_of(comparison_rows(compared)) : table_of(comparison_rows(compared), "-"));
         }
+        std::size_t most = 0;
+        for (const ComparedJob& job : compared) most = std::max(most, job.metrics.size());
+        tell_if_full(most, console);
         return exit_success;
     }
 

@@ -92,7 +92,7 @@ struct Curves : std::map<std::string, Curve, std::less<>> {
     [[nodiscard]] MetricSink sink() {
         return [this](const MetricValue& metric) {
             auto found = find(metric.name);
-            if (found == end() && size() < 1000) found = emplace(metric.name, Curve{}).first;
+            if (found == end() && size() < most_summarised_metrics) found = emplace(metric.name, Curve{}).first;
             if (found != end()) found->second.add(metric);
         };
     }

@@ -71,10 +71,9 @@ inline std::map<std::string, std::string> named_arguments(const Settings& settin
     return named;
 }
 
-/// Past 1,000 names it takes no new one.
 inline void summarise(const MetricValue& metric, ComparedJob& job) {
     auto found = job.metrics.find(metric.name);
-    if (found == job.metrics.end() && job.metrics.size() == 1000) return;
+    if (found == job.metrics.end() && job.metrics.size() == most_summarised_metrics) return;
     if (found == job.metrics.end()) found = job.metrics.emplace(metric.name, MetricSummary{}).first;
     MetricSummary& summary = found->second;
     ++summary.count;

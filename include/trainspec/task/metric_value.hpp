@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <string_view>
@@ -17,4 +18,10 @@ struct MetricValue {
 /// Takes a job's reports one at a time, in the order in which they were made.
 using MetricSink = std::function<void(const MetricValue&)>;
 
+namespace detail {
+
+/// A summary keeps no more names than this, so that its memory is bounded.
+inline constexpr std::size_t most_summarised_metrics = 1000;
+
+}  // namespace detail
 }  // namespace trainspec
