@@ -60,6 +60,7 @@ build_and_test() {
     # More than there are cores, since many tests wait for a scheduler.
     ctest --test-dir "$build_dir" --parallel "$((2 * $(nproc) + 1))" --output-on-failure --no-tests=error "$@" || status=$?
     # ctest hides what a passing test printed, and a skipped check must not go unseen.
-    grep --no-filename '^SKIPPED' "$build_dir/Testing/Temporary/LastTest.log" | sort --unique || true
+    sed --quiet --regexp-extended 's/^SKIPPED( \[[0-9]+\] [^ ]+)?: /SKIPPED: /p' "$build_dir/Testing/Temporary/LastTest.log" |
+        sort --unique
     return $status
 }

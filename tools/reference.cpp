@@ -168,7 +168,7 @@ std::string options_page() {
         "# Options\n\n"
         "This page is generated from the options' descriptions. A dot in the last column marks those that a project's\n"
         "[defaults](../jobs.md#set-defaults) may give. A `LITERAL` is a string that the compiler checks, or\n"
-        "`runtime(text)`. The [API](api.md#jobs) has the few calls that have no flag.\n";
+        "`runtime(text)`. The [API](api.md) has the few calls that have no flag.\n";
     for (const OptionGroup* group : listed_options) {
         page += fmt::format("\n## {}\n\n", group->title);
         if (*group->header != '\0') page += fmt::format("These are in `<{}>`.\n\n", group->header);

@@ -137,6 +137,8 @@ def test_rerun_takes_the_image_that_was_built(ts, google, home_elsewhere):
 def test_a_record_of_the_first_release_can_be_run_again_and_removed(ts):
     shutil.copytree(ROOT / "tests/data/state-1", ts.state)
     job = ids(ts, "--on", "local")[0]
+    record = ts.state / "jobs" / job / "record.json"
+    record.write_text(record.read_text().replace("/tmp/mnist", f"{ts.folder}/mnist"))
     assert ts("rerun", job, "--", "echo", "again").out.endswith(" again\n") and ts("rm", job).out.startswith("removed")
 
 

@@ -15,6 +15,7 @@ class Terminal:
     def __init__(self, ts, columns, rows):
         need("tmux")
         self.ts = ts
+        ts.env["SHELL"] = "/bin/sh"  # The account's own may be nologin.
         self.tmux("new-session", "-d", "-x", str(columns), "-y", str(rows), "PS1='$ ' bash --norc")
 
     def tmux(self, *words):

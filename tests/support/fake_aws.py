@@ -13,6 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from aws_model import model, request_violations
 from fake_training import TrainingJob
+from harness import shared
 
 ACCOUNT = "123456789012"
 ROLE = f"arn:aws:iam::{ACCOUNT}:role/training"
@@ -62,6 +63,7 @@ class Handler(BaseHTTPRequestHandler):
 
 class FakeAws:
     def __init__(self, ts):
+        shared("aws/api")  # A server's thread could not skip the test for want of it.
         self.ts, self.lock = ts, threading.RLock()
         self.keys = {"AKIAUSER": None}  # Each key's session token. All have the same secret.
         self.accounts = {}  # Of the keys that belong to another account.
