@@ -65,6 +65,8 @@ target_include_directories(trainspec_main PRIVATE ${PROJECT_BINARY_DIR}/generate
 target_compile_definitions(trainspec_main PUBLIC TRAINSPEC_COMPILED PRIVATE FMT_HEADER_ONLY)
 # This code mostly waits for other programs, so it gets only the optimisations that cost no compile time.
 target_compile_options(trainspec_main PRIVATE $<$<NOT:$<CONFIG:Debug,None>>:-Og>)
+# A first build waits for this one file, so its assembler runs beside its compiler.
+target_compile_options(trainspec_main PRIVATE -pipe)
 trainspec_set_up_compiled(main)
 
 add_executable(trainspec_command tools/trainspec.cpp)
