@@ -10,7 +10,7 @@ import urllib.request
 import pytest
 
 from fake_aws import IMAGE, JOB, ROLE
-from harness import ROOT, conda_program, eventually, need, whole_file_in_bed
+from harness import ROOT, SANITIZER_OPTIONS, conda_program, eventually, need, whole_file_in_bed
 
 in_the_bed = whole_file_in_bed(__file__, "nothing")
 
@@ -223,7 +223,8 @@ def test_a_gigabyte_goes_both_ways_though_each_is_cut_half_way(ts, minio):
         first.kill()
         assert first.wait() != 0 and not (ts.folder / "back").exists()
         peak_kilobytes = int(ts(*words, under=["time", "--format=%M"]).err.split()[-1])
-        assert carried() - start < size * 1.1 and peak_kilobytes < 100_000
+        assert carried() - start < size * 1.1
+        assert peak_kilobytes < (400_000 if SANITIZER_OPTIONS else 100_000)  # ASan holds back 256 MB when freed.
     with (ts.folder / "back").open("rb") as file:
         assert hashlib.file_digest(file, "sha256").digest() == digest.digest()
     start = carried()

@@ -13,7 +13,8 @@ import pytest
 from demo import DATA, LAUNCH, TRAIN, local_weights
 from fake_aws import IMAGE, ROLE
 from fake_node import PodmanNode
-from harness import CONTAINERS, KUBERNETES, SLURM, Command, conda_program, need, opt_in, whole_file_in_bed
+from harness import CONTAINERS, KUBERNETES, SANITIZER_OPTIONS, SLURM, Command
+from harness import conda_program, need, opt_in, whole_file_in_bed
 
 in_the_bed = whole_file_in_bed(__file__, "slurm,kubernetes,containers", *SLURM, *KUBERNETES, *CONTAINERS)
 
@@ -127,6 +128,8 @@ def test_under_apptainer_on_slurm(ts, image, expected):
         "PATH": f"{ts.env['PATH']}:{conda_program('apptainer').parent}",
         "APPTAINER_USERNS": "1",
         "APPTAINER_NOHTTPS": "1",
+        # The container lacks the folder for a sanitizer's reports. A finding there still fails the job.
+        **{f"APPTAINERENV_{name}": "log_path=stderr" for name in SANITIZER_OPTIONS},
     }
     train(ts, *image, "--on", "slurm", "--output-dir", str(ts.folder / "out"), env=env)
     assert (ts.folder / "out/model/weights.f32").read_bytes() == expected
