@@ -59,7 +59,7 @@ def main() -> int:
             for row in GROUPS[name](setting):
                 print(row, flush=True)
                 if not row.holds:
-                    print(f"{row.work}: the ratio is above {row.at_most}", file=sys.stderr)
+                    print(f"{row.work}: the ratio {row.found.ratio:.3g} is above {row.at_most}", file=sys.stderr)
                     all_hold = False
     return 0 if all_hold else 1
 
