@@ -129,6 +129,16 @@ def test_with_requeues_it_goes_on_after_the_time_limit(ts):
     assert ts("wait", job).out == f"{job} succeeded\n" and "resumed" in ts("logs", job).out
 
 
+def test_a_users_filters_for_slurms_commands_hide_neither_the_warning_nor_a_cancel(ts):
+    ts.env.update(SCANCEL_PARTITION="mixed", SQUEUE_PARTITION="mixed")
+    job, number = start_on_slurm(ts, "--requeues", "1")
+    subprocess.run(["scancel", "--batch", "--signal=USR1", number], check=True)
+    eventually(lambda: "resumed" in ts("logs", job).out, 90)
+    assert ts("wait", job).out == f"{job} succeeded\n"
+    endless = ts(*RUN["slurm"], "--detach", "--", "sleep", "600").out.strip()
+    assert ts("cancel", endless).out == f"{endless} cancelled\n"
+
+
 @pytest.mark.parametrize(
     "restart, outcome", [("replica", ("succeeded", None, 2)), ("never", ("failed", "preempted", 1))]
 )
@@ -139,9 +149,11 @@ def test_an_exit_with_0_on_a_preemption_starts_the_job_again_if_it_may(ts, resta
     assert (status["state"], status["cause"], status["attempt"]) == outcome
 
 
-def test_an_exit_with_0_is_no_success_if_it_comes_before_the_task_has_seen_the_preemption(ts):
-    # This scontrol tells of a preemption whose signal has reached only the program.
-    script = "date +PreemptTime=%FT%T >preemption; sleep 0.1"
+@pytest.mark.parametrize("components", [1, 2])
+def test_an_exit_with_0_is_no_success_if_it_comes_before_the_task_has_seen_the_preemption(ts, components):
+    # This scontrol tells of a preemption whose signal has reached only the program. It shows the time once for each
+    # component of a heterogeneous job.
+    script = "date +PreemptTime=%FT%T >>preemption; " * components + "sleep 0.1"
     ts.write(
         {"bin/scontrol": f'#!/bin/sh\n{shutil.which("scontrol")} "$@"; cat {ts.folder}/preemption 2>/dev/null; true\n'}
     )

@@ -60,6 +60,12 @@ def test_the_outcome_of_the_run_after_a_preemption_stands(ts):
     # A site's job_submit plugin may refuse every update of a job.
     ts.write({"bin/scontrol": f'#!/bin/sh\n[ "$1" != update ] && exec {shutil.which("scontrol")} "$@"'})
     submit_trainer(ts, "no-updates", "REQUEUE", 134, 0, env={"PATH": f"{ts.folder}/bin:{ts.env['PATH']}"})
+    # Slurm calls a job SIGNALING for the first moments of a preemption. These tools make that state last.
+    for tool in ("scontrol", "squeue"):
+        ts.write({f"slow/{tool}": f'#!/bin/sh\n{shutil.which(tool)} "$@" | sed s/RUNNING/SIGNALING/'})
+    submit_trainer(ts, "signaling", "CANCEL", 134, 0, env={"PATH": f"{ts.folder}/slow:{ts.env['PATH']}"})
+    preferences = {"SQUEUE_PARTITION": "debug", "SLURM_TIME_FORMAT": "%a %T"}
+    submit_trainer(ts, "preferences", "CANCEL", 0, 0, env=preferences)
 
     preempt_on_slurm()
     eventually(lambda: not subprocess.check_output(["squeue", "--noheader", "--all"]), 240)
@@ -75,5 +81,6 @@ def test_the_outcome_of_the_run_after_a_preemption_stands(ts):
             assert not (ts.folder / f"{later}.runs").exists()
     assert outcome(ts, "heterogeneous") == ("succeeded", None, 2, 2)
     assert outcome(ts, "after-all") == ("succeeded", None, 1, 1)
-    assert outcome(ts, "no-updates") == ("succeeded", None, 2, 2)
+    others = ("no-updates", "signaling", "preferences")
+    assert [outcome(ts, name) for name in others] == [("succeeded", None, 2, 2)] * 3
     assert [restarts(number) for number in numbers] == [1] * 6

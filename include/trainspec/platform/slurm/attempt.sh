@@ -17,7 +17,7 @@ take_notes() {
 }
 
 stop_tasks() { scancel --signal=TERM "$SLURM_JOB_ID"; sleep "$grace"; kill "$step"; }
-is_being_preempted() { scontrol show job "$SLURM_JOB_ID" | grep -q 'PreemptTime=[0-9]'; }
+is_being_preempted() { show_job | grep -q 'PreemptTime=[0-9]'; }
 # Slurm would end the job for good at its time limit, so a trainer that has not stopped by then is not waited for.
 requeue_in_time() {
     [[ -e $marks/warned ]] && ((SECONDS >= ${last_moment:=$((SECONDS + @patience@))})) && may_continue &&

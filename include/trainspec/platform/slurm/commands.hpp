@@ -116,7 +116,11 @@ inline bool is_full(const ToolResult& answer) {
 inline Tool command_for(const std::string& clusters, std::vector<std::string> argv, const Monitor& monitor = {}) {
     if (!clusters.empty()) argv.insert(argv.begin() + 1, "--clusters=" + clusters);
     Tool command{.argv = std::move(argv), .monitor = monitor};
-    command.environment.erase("SLURM_CLUSTERS");
+    // These would send the command to other clusters, hide the job from it, or make it ask before it cancels.
+    std::erase_if(command.environment, [](const auto& variable) {
+        const std::string& name = variable.first;
+        return name == "SLURM_CLUSTERS" || name.starts_with("SQUEUE_") || name.starts_with("SCANCEL_");
+    });
     return command;
 }
 
@@ -157,7 +161,6 @@ public:
             monitor);
         // The header tells which cluster the rows below it belong to.
         if (clusters.empty()) squeue.argv.insert(squeue.argv.begin() + 1, "--noheader");
-        std::erase_if(squeue.environment, [](const auto& variable) { return variable.first.starts_with("SQUEUE_"); });
         const ToolResult answer = run_tool(squeue);
         lines_ = answer.output;
         if (answer.mentions({"Invalid job id"}) || (answer.ok() && covers(clusters))) return;

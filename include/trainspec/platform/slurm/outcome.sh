@@ -2,11 +2,11 @@ R"sh(
 has() { [[ -e $marks/$1 ]]; }
 # It returns only if the job goes on running. A trainer may have queued the job again by itself, as Lightning does.
 requeue() {
-    local state
-    state=$(squeue --noheader --format=%T --jobs="$SLURM_JOB_ID")
-    if [[ $state == *RUNNING* ]]; then
+    local job
+    job=$(show_job)
+    if is_running "$job"; then
         "$@" && scontrol requeue "$SLURM_JOB_ID" || return
-    elif [[ $state != *COMPLETING* && $state != *PENDING* ]]; then
+    elif [[ ! $job =~ JobState=(COMPLETING|PENDING) ]]; then
         return 1
     fi
     sleep 600 # Until Slurm ends this run.
@@ -36,7 +36,8 @@ is_preempted() { has preempted && is_being_preempted; }
 # Slurm signals a task's processes one by one, so a program can exit with 0 before the task's shell has the signal.
 doubt_exits_since_preemption() {
     local since
-    since=$(SLURM_TIME_FORMAT=standard scontrol show job "$SLURM_JOB_ID" | grep -o 'PreemptTime=[0-9][^ ]*') || return 0
+    # Each component of a heterogeneous job has its own time, and the earliest counts.
+    since=$(show_job | grep -o 'PreemptTime=[0-9][^ ]*' | sort | grep -m 1 .) || return 0
     [[ -n $(find "$marks" -name 'done-*' -newermt "${since#*=}" -print -delete) ]] || return 0
     : >"$marks/preempted"; : >"$marks/interrupted"
 }

@@ -3,7 +3,11 @@ R"sh(
 folder=${1:-$PWD/trainspec-$SLURM_JOB_ID} grace=${2:-5}
 marks=$folder/marks
 export TRAINSPEC_FOLDER=$folder TRAINSPEC_START=$PWD TRAINSPEC_LOGS=${1:+$1/logs} CLOUD_ML_JOB_ID=${folder##*/}
-unset SLURM_CLUSTERS # It would send this script's srun, scancel and scontrol to other clusters.
+# These would send Slurm's commands to other clusters, hide jobs from them, or make scancel ask before it signals.
+unset SLURM_CLUSTERS "${!SQUEUE_@}" "${!SCANCEL_@}"
+show_job() { SLURM_TIME_FORMAT=standard scontrol show job "$SLURM_JOB_ID"; }
+# Slurm shows a flag in the place of a running job's state, such as SIGNALING at the start of a preemption.
+is_running() { [[ $1 =~ JobState=(RUNNING|SIGNALING|STOPPED|RESIZING) ]]; }
 copy=
 move_files() { [[ -z $copy ]] || bash "$copy" finish; }
 # Turns each afterok on this job into after, which is already met. It fails if it has found none.
@@ -13,7 +17,7 @@ release_dependents() {
         changed=${dependency//"afterok:$SLURM_JOB_ID("/"after:$SLURM_JOB_ID("}
         [[ $changed != "$dependency" ]] || continue
         scontrol update JobId="$number" Dependency="${changed//(unfulfilled)/}" && result=0
-    done <<<"$(unset "${!SQUEUE_@}"; squeue --noheader --all --me --states=PENDING --format='%F %E')"
+    done <<<"$(squeue --noheader --all --me --states=PENDING --format='%F %E')"
     return $result
 }
 # Slurm 24.11 takes the exit of a job that once had a grace time for a preemption, even in a later run. It would queue
@@ -21,9 +25,9 @@ release_dependents() {
 make_final() {
     local job
     (($1 != 0)) || : >"$marks/final"
-    job=$(scontrol show job "$SLURM_JOB_ID" 2>/dev/null)
+    job=$(show_job 2>/dev/null)
     # A job that Slurm has already taken back fails for that reason, and its next run must go on.
-    [[ $job != *JobState=RUNNING* ]] || : >"$marks/final"
+    ! is_running "$job" || : >"$marks/final"
     [[ -e $marks/final ]] || return
     [[ ${SLURM_RESTART_COUNT:-0} != 0 || $job == *PreemptTime=[0-9]* ]] || return
     scontrol update JobId="$SLURM_JOB_ID" Requeue=0
