@@ -30,7 +30,9 @@ def programs(tmp_path_factory):
     may_leak = tmp_path_factory.mktemp("source") / "may_leak.cpp"
     may_leak.write_text('extern "C" int __lsan_is_turned_off() { return 1; }\n')
     for mpi, package in [("openmpi", "ompi-c"), ("mpich", "mpich")]:
-        flags = subprocess.check_output(["pkgconf", "--cflags", "--libs", package], text=True).split()
+        # The linker of conda-forge's compilers does not search Debian's folders unless they are named.
+        query = ["pkgconf", "--cflags", "--libs", "--keep-system-libs", package]
+        flags = subprocess.check_output(query, text=True).split()
         flags = [flag for flag in flags if "lto" not in flag] + ["-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX"]
         own = ["-DTRAINSPEC_COMPILED", f"-I{ROOT}/include", BUILD / "libtrainspec_trainer.a", "-lfmt"]
         for name, more in [("with_mpi", []), ("mpi_task", own)]:
