@@ -27,8 +27,12 @@ def programs(tmp_path_factory):
     need("mpirun.openmpi", "mpirun.mpich")
     folder = tmp_path_factory.mktemp("mpi")
     # Both libraries leak from modules that they have unloaded by the end, which no suppression can name.
-    may_leak = tmp_path_factory.mktemp("source") / "may_leak.cpp"
-    may_leak.write_text('extern "C" int __lsan_is_turned_off() { return 1; }\n')
+    # MPICH's transport, UCX, races with its own thread when a rank exits without MPI_Finalize.
+    suppressions = tmp_path_factory.mktemp("source") / "suppressions.cpp"
+    suppressions.write_text(
+        'extern "C" int __lsan_is_turned_off() { return 1; }\n'
+        'extern "C" const char* __tsan_default_suppressions() { return "race:libucs.so"; }\n'
+    )
     for mpi, package in [("openmpi", "ompi-c"), ("mpich", "mpich")]:
         # The linker of conda-forge's compilers does not search Debian's folders unless they are named.
         query = ["pkgconf", "--cflags", "--libs", "--keep-system-libs", package]
@@ -37,7 +41,7 @@ def programs(tmp_path_factory):
         own = ["-DTRAINSPEC_COMPILED", f"-I{ROOT}/include", BUILD / "libtrainspec_trainer.a", "-lfmt"]
         for name, more in [("with_mpi", []), ("mpi_task", own)]:
             source = ROOT / f"tests/programs/trainers/{name}.cpp"
-            words = [*compiler_of_the_build(), "-std=c++20", source, may_leak, *more, *flags]
+            words = [*compiler_of_the_build(), "-std=c++20", source, suppressions, *more, *flags]
             subprocess.run([*words, "-o", folder / f"{name}.{mpi}"], check=True)
     return folder
 
