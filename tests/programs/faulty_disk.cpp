@@ -32,6 +32,12 @@ bool is_counted(int file) {
            own.st_ino == wanted.st_ino;
 }
 
+/// A copy's first and last blocks stand for those between, whose number grows with the size of the program.
+bool is_amid_a_copy(int file, size_t size) {
+    constexpr size_t block = 65'536;
+    return size == block && ::lseek(file, 0, SEEK_CUR) > 0;
+}
+
 /// Below 0 before the fault, and above 0 after it.
 long count_write() {
     const int counter = ::open(setting("FAULT_COUNTER"), O_WRONLY | O_APPEND | O_CLOEXEC);
@@ -46,7 +52,7 @@ long count_write() {
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's names are reserved.
 extern "C" ssize_t write(int file, const void* bytes, size_t size) {
     const bool kills = std::string_view{setting("FAULT")} == "kill";
-    const long since = size != 0 && is_counted(file) ? count_write() : -1;
+    const long since = size != 0 && is_counted(file) && !is_amid_a_copy(file, size) ? count_write() : -1;
     if (since < 0 || (since > 0 && kills)) return plain_write(file, bytes, size);
     if (since == 0) plain_write(file, bytes, size / 2);
     if (kills) static_cast<void>(std::raise(SIGKILL));
