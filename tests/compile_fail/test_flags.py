@@ -44,6 +44,7 @@ int main(int, char** argv) {
 """
 
 
+@pytest.mark.skipif("TRAINSPEC_PORTABLE_ONLY" in os.environ, reason="it runs what the compiler has built")
 def test_without_exceptions_a_refusal_is_printed_and_aborts(compiler, tmp_path):
     program = tmp_path / "launch"
     built = compile_with(compiler, LAUNCHER, "-std=c++20", "-fno-exceptions", "-fno-rtti", "-o", program)

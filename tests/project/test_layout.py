@@ -165,7 +165,9 @@ def test_the_portable_headers_make_no_call_of_linux():
             "".join(included_by(f"{name}.hpp") for name in names).replace(f"{ROOT}/include/", ""),
         )
     ):
-        assert not re.search(r"(?m)^#include <(?!fmt/).*\.h>|detail/linux", (INCLUDE / header).read_text()), header
+        # The C library declares these calls of POSIX in the standard's own <ctime>.
+        not_portable = r"(?m)^#include <(?!fmt/).*\.h>|detail/linux|\b(gmtime_r|localtime_r|strptime|timegm)\("
+        assert not re.search(not_portable, (INCLUDE / header).read_text()), header
 
 
 def test_the_calls_that_only_linux_has_are_in_one_header():

@@ -13,8 +13,9 @@
 #include <trainspec/engine/replica_start.hpp>
 #include <trainspec/engine/substitution.hpp>
 #include <trainspec/format/overlay.hpp>
-#include <trainspec/platform/kubernetes/objects.hpp>
+#include <trainspec/platform/kubernetes/names.hpp>
 #include <trainspec/platform/kubernetes/options.hpp>
+#include <trainspec/platform/kubernetes/rules.hpp>
 #include <trainspec/spec/schemes.hpp>
 #include <trainspec/workspace/image/program.hpp>
 

@@ -16,10 +16,11 @@
 #include <trainspec/detail/text.hpp>
 #include <trainspec/engine/replica_scripts.hpp>
 #include <trainspec/format/overlay.hpp>
-#include <trainspec/platform/kubernetes/objects.hpp>
+#include <trainspec/platform/kubernetes/names.hpp>
 #include <trainspec/platform/kubernetes/options.hpp>
 #include <trainspec/platform/kubernetes/output.hpp>
 #include <trainspec/platform/kubernetes/resources.hpp>
+#include <trainspec/platform/kubernetes/rules.hpp>
 #include <trainspec/platform/kubernetes/schemes.hpp>
 #include <trainspec/spec/checked.hpp>
 #include <trainspec/spec/settings.hpp>

@@ -14,7 +14,7 @@
 #include <trainspec/engine/replica_scripts.hpp>
 #include <trainspec/engine/replica_start.hpp>
 #include <trainspec/format/overlay.hpp>
-#include <trainspec/platform/kubernetes/objects.hpp>
+#include <trainspec/platform/kubernetes/names.hpp>
 #include <trainspec/platform/kubernetes/options.hpp>
 #include <trainspec/platform/kubernetes/output.hpp>
 #include <trainspec/platform/kubernetes/rules.hpp>
