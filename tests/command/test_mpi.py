@@ -49,6 +49,8 @@ def programs(tmp_path_factory):
 @pytest.fixture
 def project(ts, programs, home_elsewhere):
     ts.env["TRAINSPEC_POLL_INTERVAL"] = "200ms"
+    # With Slurm's default, which mixes two algorithms, Open MPI now and then crashes in MPI_Init on a busy machine.
+    ts.env["SLURM_PMIX_FENCE"] = "ring"
     ts.cwd = ts.folder / "project"
     subprocess.run(["cp", "-r", programs, ts.cwd], check=True)
 
