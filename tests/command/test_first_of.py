@@ -1,9 +1,7 @@
 """Falling back from real Slurm to real SSH hosts, and between two regions of the fake Vertex AI."""
 
 import json
-import os
 import random
-import signal
 import subprocess
 import time
 from pathlib import Path
@@ -56,6 +54,11 @@ def stored(ts, job):
 
 def controllers(ts):
     return [number for number, name in ts.processes().items() if name == "job-controller"]
+
+
+def kill_controllers(ts):
+    """A controller's child has its name until it starts a program, and may have ended by the time of the kill."""
+    subprocess.run(["kill", "-9", *map(str, controllers(ts))], capture_output=True)
 
 
 def test_a_region_without_quota_is_passed_over_outside_the_bed(ts, google):
@@ -152,8 +155,8 @@ def test_a_detached_job_moves_by_itself_with_the_code_of_its_submit(ts, hosts, f
 
 def test_wait_picks_up_a_job_whose_controller_was_killed_and_cancel_ends_one(ts, full_slurm):
     first, second = (ts("run", *PLACES[:-1], "5s", "--detach", "--", "echo", "ran").out.strip() for _ in range(2))
-    for controller in controllers(ts):
-        os.kill(controller, signal.SIGKILL)
+    eventually(lambda: len(controllers(ts)) >= 2)
+    kill_controllers(ts)
     assert len(queue()) == 3
     assert ts("cancel", second).out == f"{second} cancelled\n" and ts("wait", first).out == f"{first} succeeded\n"
     assert queue() == ["other"] and ts("logs", second).out == ""
@@ -175,7 +178,7 @@ def test_real_kills_at_seeded_moments_run_the_job_once(ts, full_slurm, meeting_p
     job = ts("run", *PLACES, "--detach", "--", "sh", "-c", f"echo ran >>{meeting_place}/runs").out.strip()
     for _ in range(6):
         time.sleep(dice.uniform(0, 0.9))
-        subprocess.run(["kill", "-9", *map(str, controllers(ts))], capture_output=True)
+        kill_controllers(ts)
         waiter = ts.start("wait", job)
         eventually(lambda: controllers(ts) or waiter.poll() is not None or stored(ts, job)["state"] == "running")
         waiter.kill()

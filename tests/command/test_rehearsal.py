@@ -39,8 +39,9 @@ def rehearse(platform, *words):
 
 @both
 def test_each_replica_is_a_container_that_its_peers_reach_by_name(ts, platform):
+    # The listener's input stays open, since its end would close the connection before a slow peer has written.
     script = """echo $RANK/$WORLD_SIZE $LOCAL_RANK $GROUP_RANK ${OUTER-unset} $(cat /proc/1/comm)
-        if [ $RANK = 0 ]; then nc -l -p $MASTER_PORT </dev/null
+        if [ $RANK = 0 ]; then mkfifo /dev/shm/open && nc -l -p $MASTER_PORT <>/dev/shm/open
         elif [ $RANK = 2 ]; then until echo hello | nc $MASTER_ADDR $MASTER_PORT 2>/dev/null; do sleep 0.1; done; fi; true"""
     result = ts(*rehearse(platform, *READY, "--nodes", "3", "--", "sh", "-c", script), env={"OUTER": "set"})
     assert by_replica(result.out) == {
