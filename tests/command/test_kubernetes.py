@@ -16,6 +16,7 @@ test_in_the_bed = whole_file_in_bed(__file__, "kubernetes", *KUBERNETES)
 RUN = ["run", "--on", "kubernetes", "--image", "example.com/trainer:1", "--no-output"]
 RENDER = ["render", "--to", "kubernetes", "--image", "example.com/trainer:1"]
 CPU = {"machine": "n1-standard-4"}
+KINDS = "jobs,services,pods,configmaps"
 EVERYTHING = {
     "name": "run.1",
     "command": ["train"],
@@ -44,6 +45,14 @@ def quick(ts):
     ts.env["TRAINSPEC_POLL_INTERVAL"] = "100ms"
 
 
+@pytest.fixture(autouse=True)
+def without_leftovers():
+    """The objects of one test that fails would fail every later one."""
+    yield
+    if api("/apis/batch/v1/jobs?labelSelector=trainspec-id")["items"]:
+        kubectl("delete", KINDS, "--all-namespaces", "--selector=trainspec-id", "--ignore-not-found")
+
+
 @pytest.fixture
 def gke_node():
     labels = {"accelerator": "nvidia-l4", "spot": "true", "tpu-accelerator": "tpu-v4-podslice", "tpu-topology": "2x2x1"}
@@ -59,9 +68,7 @@ def kubectl(*words, given=None):
 
 
 def objects():
-    return kubectl(
-        "get", "jobs,services,pods,configmaps", "--all-namespaces", "--selector=trainspec-id", "--output=name"
-    ).split()
+    return kubectl("get", KINDS, "--all-namespaces", "--selector=trainspec-id", "--output=name").split()
 
 
 def pods(count):
@@ -243,8 +250,8 @@ def test_a_pod_that_the_cluster_took_away_is_replaced(ts):
     assert ts("wait", job).out == f"{job} succeeded (attempt 2)\n" and objects() == []
 
 
-def test_the_service_drops_the_name_of_a_pod_that_has_ended(ts):
-    """A worker's entry script and the fake node both count on this."""
+def test_the_service_drops_the_name_of_an_ended_pod_when_another_pod_changes(ts):
+    """A worker that never hears the relay counts on this. A pod's end alone does not wake the Service's controller."""
 
     def names():
         slices = api("/apis/discovery.k8s.io/v1/endpointslices?labelSelector=trainspec-id")["items"]
@@ -256,6 +263,7 @@ def test_the_service_drops_the_name_of_a_pod_that_has_ended(ts):
     set_status(worker, "Running", podIP="10.1.0.2", podIPs=[{"ip": "10.1.0.2"}])
     eventually(lambda: names() == {chief_name, worker_name})
     end_pod(chief, 3)
+    set_status(worker, "Running", conditions=[{"type": "Ready", "status": "True"}])
     eventually(lambda: names() == {worker_name})
     ts("cancel", job)
 
