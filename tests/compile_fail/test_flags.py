@@ -16,6 +16,9 @@ PUBLIC = sorted(
     if header.name not in ("list.hpp", "version.hpp")  # One is no interface, and the other has only macros.
 )
 
+RUNNER = os.environ.get("TRAINSPEC_RUNNER", "").split()  # It starts a program that was built for another system.
+ABORTED = 3 if RUNNER == ["wine"] else -signal.SIGABRT
+
 pytestmark = pytest.mark.parametrize("compiler", COMPILERS, ids=os.path.basename)
 
 
@@ -44,18 +47,17 @@ int main(int, char** argv) {
 """
 
 
-@pytest.mark.skipif("TRAINSPEC_PORTABLE_ONLY" in os.environ, reason="it runs what the compiler has built")
 def test_without_exceptions_a_refusal_is_printed_and_aborts(compiler, tmp_path):
-    program = tmp_path / "launch"
+    program = tmp_path / "launch.exe"  # MinGW would add the suffix.
     built = compile_with(compiler, LAUNCHER, "-std=c++20", "-fno-exceptions", "-fno-rtti", "-o", program)
     assert built.returncode == 0, built.stderr
-    assert subprocess.run([program, "ml.m5.xlarge", "team/trainer"]).returncode == 0
+    assert subprocess.run([*RUNNER, program, "ml.m5.xlarge", "team/trainer"]).returncode == 0
     for words, said in [
         (["ml.m5.xlarg", "team/trainer"], "[machine-unknown] SageMaker has no machine ml.m5.xlarg;"),
         (["ml.m5.xlarge", "Team/trainer"], "[image] Team/trainer: the repository is lower-case"),
     ]:
-        result = subprocess.run([program, *words], cwd=tmp_path, capture_output=True, text=True)
-        assert result.returncode == -signal.SIGABRT and said in result.stderr, result.stderr
+        result = subprocess.run([*RUNNER, program, *words], cwd=tmp_path, capture_output=True, text=True)
+        assert result.returncode == ABORTED and said in result.stderr, result.stderr
 
 
 def test_without_exceptions_a_bad_literal_still_stops_the_build(compiler):

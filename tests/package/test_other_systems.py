@@ -30,6 +30,7 @@ class Target:
         words, self.runner = TARGETS.get(name, (["g++"], []))
         need(words[0], *self.runner[:1])
         self.folder, self.compiler = folder, folder / name
+        self.env = {**os.environ, "WINEPREFIX": str(folder / "wine"), "WINEDEBUG": "-all"}
         for library in ("boost", "fmt", "nlohmann", "catch2"):
             (folder / library).symlink_to(f"/usr/include/{library}")
         self.compiler.write_text(f'#!/bin/sh\nexec {" ".join(words)} -DFMT_HEADER_ONLY -isystem {folder} "$@"\n')
@@ -38,9 +39,7 @@ class Target:
     def run(self, source, *flags):
         program = self.folder / "program.exe"
         output_of([self.compiler, *FLAGS, *flags, ROOT / source, "-o", program])
-        return output_of(
-            [*self.runner, program], env={**os.environ, "WINEPREFIX": str(self.folder / "wine"), "WINEDEBUG": "-all"}
-        )
+        return output_of([*self.runner, program], env=self.env)
 
 
 @pytest.fixture(scope="module", params=TARGETS)
@@ -66,7 +65,8 @@ def test_the_render_tests_pass(target):
 
 
 def test_each_mistake_gives_its_error(target):
-    variables = {**os.environ, "TRAINSPEC_COMPILERS": str(target.compiler), "TRAINSPEC_PORTABLE_ONLY": "1"}
+    variables = {**target.env, "TRAINSPEC_COMPILERS": str(target.compiler), "TRAINSPEC_PORTABLE_ONLY": "1"}
+    variables["TRAINSPEC_RUNNER"] = " ".join(target.runner)
     output_of([sys.executable, "-m", "pytest", "-x", "compile_fail"], cwd=ROOT / "tests", env=variables)
 
 
