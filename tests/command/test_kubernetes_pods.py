@@ -1,7 +1,9 @@
 """Interruptions, endings and outputs on a real control plane, with a fake node that runs the pods."""
 
+import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 
@@ -142,21 +144,70 @@ def test_only_the_chiefs_last_crash_ends_its_workers_and_they_are_not_replaced(t
 
 
 IMPATIENT = ["--no-output", "--wait-for-ranks", "1s", "--env", "TRAINSPEC_CHIEF_TIMEOUT_SECONDS=6"]
+TWO_SLEEPERS = ["--nodes", "2", "--", "sh", "-c", "touch up; exec sleep 600"]
+RELAY = ("127.0.0.1", 2299)
 
 
-def test_a_worker_ends_after_its_chief_was_killed_without_a_word_and_not_before(ts, node):
-    job = detach(ts, *IMPATIENT, "--nodes", "2", "--", "sh", "-c", "touch up; exec sleep 600")
-    chief, worker = running_pod(ts), running_pod(ts, "worker")
+def watchers(chief):
+    """The number of pods that listen to the chief's relay."""
+    try:
+        with socket.create_connection(RELAY) as relay:
+            relay.sendall(f"{chief['spec']['subdomain']} ask\n".encode())
+            return int(relay.makefile().readline().split()[1])
+    except (ConnectionError, IndexError):
+        return 0
+
+
+def assert_outlasts_its_patience(node, pod):
     with pytest.raises(subprocess.TimeoutExpired):
-        node.processes[worker["metadata"]["name"]].wait(12)
-    node.signal(chief["metadata"]["name"], signal.SIGKILL)  # The kernel kills a whole container that lacks memory.
+        node.processes[pod["metadata"]["name"]].wait(12)
+
+
+def kill_container(node, pod):
+    """As the kernel does to a container that lacks memory."""
+    node.signal(pod["metadata"]["name"], signal.SIGKILL)
+
+
+def test_a_worker_ends_after_its_chief_was_killed_although_the_chiefs_name_stays(ts, node):
+    job = detach(ts, *IMPATIENT, *TWO_SLEEPERS)
+    chief, worker = running_pod(ts), running_pod(ts, "worker")
+    eventually(lambda: watchers(chief) == 2)
+    assert_outlasts_its_patience(node, worker)
+    kill_container(node, chief)
     wait_for_the_cluster()
     assert message_of(ts, job) == "failed: chief-0 exited with status 137"
 
 
+def test_a_worker_that_cannot_reach_the_relay_goes_on_until_the_chiefs_name_is_dropped(ts, node):
+    with socket.create_server(RELAY):  # It never answers, as under a network policy.
+        job = detach(ts, *IMPATIENT, *TWO_SLEEPERS)
+        chief, worker = running_pod(ts), running_pod(ts, "worker")
+        assert_outlasts_its_patience(node, worker)
+        kill_container(node, chief)
+        node.drop_host(chief)
+        wait_for_the_cluster()
+    assert message_of(ts, job) == "failed: chief-0 exited with status 137"
+
+
+def test_a_worker_goes_on_if_only_the_relay_was_killed(ts, node):
+    job = detach(ts, *IMPATIENT, *TWO_SLEEPERS)
+    chief, worker = running_pod(ts), running_pod(ts, "worker")
+    eventually(lambda: watchers(chief) == 2)
+    listening = subprocess.check_output(["ss", "--listening", "--tcp", "--processes", f"sport = {RELAY[1]}"], text=True)
+    (relay,) = [process for process in ts.processes() if f"pid={process}," in listening]
+    os.kill(relay, signal.SIGKILL)
+    assert_outlasts_its_patience(node, worker)
+    eventually(lambda: watchers(chief) == 2)
+    ts("cancel", job)
+
+
 def test_a_parameter_server_ends_after_its_chiefs_success_with_nobody_looking(ts):
-    script = 'case $TF_CONFIG in *\'"type":"ps"\'*) touch served; exec sleep 600;; esac'
+    script = """case $TF_CONFIG in *'"type":"ps"'*) touch served; exec sleep 600;; esac
+        touch up; until [ -e trained ]; do sleep 0.1; done"""
     job = detach(ts, *IMPATIENT, "--workers", "1", "--ps", "1", "--", "sh", "-c", script)
+    chief = running_pod(ts)
+    eventually(lambda: watchers(chief) == 3)
+    ts.write({"trained": ""})
     assert outcome_unfollowed(ts, job) == ("succeeded", None) and (ts.folder / "served").exists()
 
 

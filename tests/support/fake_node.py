@@ -210,7 +210,8 @@ class FakeNode:
             hosts.write("{0} {hostname}.{subdomain} {hostname}\n".format(address, **pod["spec"]))
 
     def drop_host(self, pod):
-        """A Service drops a pod that has ended. Other processes read the file, so the line becomes a comment in place."""
+        """A Service may drop an ended pod late or never, so a test says when. Other processes read the file, so the line
+        becomes a comment in place."""
         with open(os.environ["TESTBED_DIR"] + "/hosts", "r+b") as hosts:
             line = re.search(r"(?m)^[\d.]+ {hostname}\.".format(**pod["spec"]).encode(), hosts.read())
             hosts.seek(line.start())
@@ -246,7 +247,6 @@ class FakeNode:
                 log.write(now().encode() + b" " + line)
         status = process.wait()
         code = status if status >= 0 else 128 - status
-        self.drop_host(pod)
         if eviction := self.evictions.get(pod["metadata"]["name"]):
             set_status(pod, "Failed", {"terminated": {"exitCode": code, "finishedAt": now()}}, **eviction)
         elif pod["metadata"]["name"] not in self.lost:
@@ -266,9 +266,6 @@ class PodmanNode(FakeNode):
     def close(self):
         super().close()
         subprocess.run(["podman", "network", "rm", "--force", "--time=0", "pods"], check=True, capture_output=True)
-
-    def drop_host(self, pod):
-        """A replacement keeps the address of its predecessor, so the name stays."""
 
     def mount(self, pod, mount):
         (volume,) = [volume for volume in pod["spec"]["volumes"] if volume["name"] == mount["name"]]

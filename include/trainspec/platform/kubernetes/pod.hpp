@@ -210,9 +210,12 @@ inline std::string after_success(const JobPlan& job, Role role) {
 // The Job controller sees one Job at a time, and a pod may not be allowed to ask the API server. So the entry scripts
 // tell each other of stop signals and final failures, through a relay in the chief's first pod. A client sends the
 // job's base name and one of the words `interrupted`, `failed`, `ask` and `watch`. The relay answers with the job's
-// state and the number of watchers, and sends each later change of the state to the watchers. A lost connection never
-// stops a trainer, since a network policy or a proxy can cause one. A chief that ended without a word is noticed by its
-// host name, which the Service drops when the pod ends.
+// state and the number of watchers, and sends each later change of the state to the watchers.
+//
+// A chief that ended without a word is missed in two ways, each only after a long wait: its host name is unknown, or
+// its relay has closed the connection and answers no new one. The name alone would not do. The EndpointSlice controller
+// does not react to a pod's phase, so a Service keeps an ended pod until another of its pods changes. A relay that
+// never answered stops nothing, since a network policy may hide it, and one that is killed starts again.
 
 inline constexpr int relay_port = first_barrier_port - 1;
 

@@ -46,26 +46,38 @@ trap '[ -z "$trainspec_abandoned" ] || exit @abandoned@
 trap 'trainspec_peer_stopped=1 trainspec_again=1' URG
 # The relay must know of the signal before the trainer does, since the peers may exit as soon as the trainer reacts.
 trap 'trainspec_stopped=1; trainspec_tell_of_stop; trainspec_pass @signal@' TERM INT HUP QUIT
-trainspec_hosts_relay=
-[ @host@ != @chief@ ] || trainspec_hosts_relay=1
+trainspec_hosts_relay= trainspec_watches_chief=
+if [ @host@ = @chief@ ]; then trainspec_hosts_relay=1; elif @watches_chief@; then trainspec_watches_chief=1; fi
+trainspec_miss_chief_since() {
+  [ $(($(date +%s) - $1)) -le $((@wait@ + ${TRAINSPEC_CHIEF_TIMEOUT_SECONDS:-1800})) ] || trainspec_abandon
+}
+# It returns when the connection ends, and fails if the relay never answered.
+trainspec_follow_relay() {
+  trainspec_answered=
+  while read -r trainspec_state _; do
+    trainspec_answered=1
+    case $trainspec_state in
+      interrupted) kill -URG $$;;
+      failed) sleep @linger@; trainspec_abandon;;
+    esac
+  done
+  [ -n "$trainspec_answered" ]
+}
 if [ -n "$trainspec_has_sockets" ]; then
-  if [ -n "$trainspec_hosts_relay" ]; then trainspec_relay @port@ @job@; fi >/dev/null 2>&1 &
+  while [ -n "$trainspec_hosts_relay" ] && kill -0 $$; do trainspec_relay @port@ @job@; sleep 1; done >/dev/null 2>&1 &
+  trainspec_heard=
   while kill -0 $$; do
-    trainspec_tell watch | while read -r trainspec_state _; do
-      case $trainspec_state in
-        interrupted) kill -URG $$;;
-        failed) sleep @linger@; trainspec_abandon;;
-      esac
-    done
+    if trainspec_tell watch | trainspec_follow_relay; then trainspec_heard=$(date +%s); fi
+    if [ -n "$trainspec_watches_chief" ] && [ -n "$trainspec_heard" ]; then trainspec_miss_chief_since $trainspec_heard; fi
     sleep 1
   done >/dev/null 2>&1 &
 fi
 # A name server that does not know this pod's own name says nothing about the chief.
-if [ -z "$trainspec_hosts_relay" ] && @watches_chief@; then
+if [ -n "$trainspec_watches_chief" ]; then
   trainspec_seen=$trainspec_started
   while sleep 5 && kill -0 $$; do
     if getent hosts @chief@ || ! getent hosts @host@; then trainspec_seen=$(date +%s); fi
-    [ $(($(date +%s) - trainspec_seen)) -le $((@wait@ + ${TRAINSPEC_CHIEF_TIMEOUT_SECONDS:-1800})) ] || trainspec_abandon
+    trainspec_miss_chief_since $trainspec_seen
   done >/dev/null 2>&1 &
 fi
 )sh"
