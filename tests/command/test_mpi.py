@@ -49,8 +49,6 @@ def programs(tmp_path_factory):
 @pytest.fixture
 def project(ts, programs, home_elsewhere):
     ts.env["TRAINSPEC_POLL_INTERVAL"] = "200ms"
-    # With Slurm's default, which mixes two algorithms, Open MPI now and then crashes in MPI_Init on a busy machine.
-    ts.env["SLURM_PMIX_FENCE"] = "ring"
     ts.cwd = ts.folder / "project"
     subprocess.run(["cp", "-r", programs, ts.cwd], check=True)
 
@@ -78,6 +76,22 @@ def test_it_trains_to_the_weights_of_plain_mpirun(ts, project, programs, hosts, 
 def test_this_task_agrees_with_mpi(ts, project, hosts, mpi, place):
     log = ts("run", *PLACES[place], *FLAGS, "--", f"./mpi_task.{mpi}").out
     assert sorted(re.findall("mpi .*", log)) == ["mpi 0/3 task 0/3 chief", "mpi 1/3 task 1/3", "mpi 2/3 task 2/3"]
+
+
+IN_ANOTHER_STEP = {"SLURM_MPI_TYPE": "pmix", "SLURM_PMIX_MAPPING_SERV": "(vector,(0,1,1))"}
+
+
+@pytest.mark.parametrize("variables", [{}, IN_ANOTHER_STEP])
+def test_open_mpis_barrier_waits_for_every_node_of_a_small_job(ts, project, variables):
+    """If it does not, a rank that is still in MPI_Init now and then gets a message, and crashes."""
+    log = ts("run", *PLACES["slurm"], *FLAGS, "--", "./with_mpi.openmpi", "late", env=variables).out
+    assert [lines[-1] for lines in by_replica(log).values()] == ["waited"] * 3
+
+
+def test_the_submitters_pmix_settings_reach_srun(ts, project):
+    variables = {"SLURM_PMIX_FENCE": "mixed", "SLURM_PMIX_TIMEOUT": "77"}
+    script = "echo $SLURM_PMIX_FENCE $SLURM_PMIX_TIMEOUT"
+    assert "] mixed 77\n" in ts("run", "--on", "slurm", "--mpi", "--", "sh", "-c", script, env=variables).out
 
 
 def test_under_the_jobs_own_mpirun_only_one_rank_is_the_chief(ts, project):

@@ -4,13 +4,30 @@
 #include <mpi.h>
 
 #include <array>
+#include <chrono>
 #include <cstddef>
+#include <filesystem>
 #include <iomanip>
 #include <iostream>
 #include <random>
 #include <span>
 #include <sstream>
 #include <string>
+#include <thread>
+
+namespace {
+
+/// The last rank comes late to the process manager's barrier, with which Open MPI ends as it starts.
+void finalize_late(int rank, int size) {
+    if (rank == size - 1) {
+        std::this_thread::sleep_for(std::chrono::seconds{2});
+        std::filesystem::create_directory("arrived");
+    }
+    MPI_Finalize();
+    std::cout << (std::filesystem::exists("arrived") ? "waited\n" : "left early\n");
+}
+
+}  // namespace
 
 int main(int argc, char** argv) {
     MPI_Init(&argc, &argv);
@@ -24,6 +41,10 @@ int main(int argc, char** argv) {
     if (!words.empty() && words[0] == "fail-" + std::to_string(rank)) {
         std::cout << "giving up" << std::endl;
         return 3;
+    }
+    if (!words.empty() && words[0] == std::string{"late"}) {
+        finalize_late(rank, size);
+        return 0;
     }
 
     constexpr int width = 3;

@@ -249,6 +249,13 @@ inline std::string requested_clusters(std::string_view script) {
     return general.empty() ? lookup("SBATCH_CLUSTERS").value_or("") : general;
 }
 
+/// Slurm's variables describe a job that the launcher runs in, but for the few that a user or a site sets.
+inline bool is_of_enclosing_job(std::string_view name) {
+    const bool is_setting = name.starts_with("SLURM_CONF") || name.starts_with("SLURM_PMIX_") || name == "SLURM_JWT" ||
+                            name == "SLURM_CLUSTERS" || name == "SLURM_MPI_TYPE";
+    return name.starts_with("SLURM_") && !is_setting;
+}
+
 inline Tool sbatch_for(const fs::path& folder, std::string_view script, std::chrono::milliseconds grace) {
     std::string log;
     for (const char c : folder.native()) log.append(c == '%' ? 2 : 1, c);
@@ -260,10 +267,7 @@ inline Tool sbatch_for(const fs::path& folder, std::string_view script, std::chr
     unwanted.insert({"SBATCH_EXPORT", "TRAINSPEC_MOUNTS"});
     if (unwanted.contains("SBATCH_CLUSTERS")) unwanted.insert("SLURM_CLUSTERS");
     std::erase_if(sbatch.environment, [&unwanted](const auto& variable) {
-        const std::string& name = variable.first;
-        // Those of Slurm itself come from a job that the launcher runs in.
-        return unwanted.contains(name) || (name.starts_with("SLURM_") && !name.starts_with("SLURM_CONF") &&
-                                           name != "SLURM_JWT" && name != "SLURM_CLUSTERS" && name != "SLURM_MPI_TYPE");
+        return unwanted.contains(variable.first) || is_of_enclosing_job(variable.first);
     });
     return sbatch;
 }
