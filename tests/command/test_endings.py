@@ -149,19 +149,29 @@ def test_an_exit_with_0_on_a_preemption_starts_the_job_again_if_it_may(ts, resta
     assert (status["state"], status["cause"], status["attempt"]) == outcome
 
 
-@pytest.mark.parametrize("components", [1, 2])
-def test_an_exit_with_0_is_no_success_if_it_comes_before_the_task_has_seen_the_preemption(ts, components):
-    # This scontrol tells of a preemption whose signal has reached only the program. It shows the time once for each
-    # component of a heterogeneous job.
-    script = "date +PreemptTime=%FT%T >>preemption; " * components + "sleep 0.1"
+def cause_under_an_unseen_preemption(ts, script):
+    """This scontrol tells of a preemption whose signal has reached only the program, at the times that the script has
+    written: one for each component of a heterogeneous job."""
     ts.write(
         {"bin/scontrol": f'#!/bin/sh\n{shutil.which("scontrol")} "$@"; cat {ts.folder}/preemption 2>/dev/null; true\n'}
     )
-    (ts.folder / "bin/scontrol").chmod(0o755)
     flags = ["--json", "--detach", "--in-place", "--restart", "never", "--", "sh", "-c", script]
     job = ts.json(*RUN["slurm"], *flags, env={"PATH": f"{ts.folder}/bin:{os.environ['PATH']}"})["id"]
     status = ts.json("wait", job, "--json", status=None)
-    assert (status["state"], status["cause"]) == ("failed", "preempted")
+    assert status["state"] == "failed"
+    return status["cause"]
+
+
+@pytest.mark.parametrize("components, code", [(1, 0), (2, 0), (1, 134), (1, 143)])
+def test_an_exit_is_a_preemption_even_if_it_comes_before_the_task_has_seen_the_signal(ts, components, code):
+    script = "date +PreemptTime=%FT%T >>preemption; " * components + f"sleep 0.1; exit {code}"
+    assert cause_under_an_unseen_preemption(ts, script) == "preempted"
+
+
+def test_a_crash_before_the_preemption_stays_a_crash(ts):
+    assert (
+        cause_under_an_unseen_preemption(ts, "date -d '1 min' +PreemptTime=%FT%T >preemption; exit 134") == "user_code"
+    )
 
 
 def test_the_files_of_a_job_that_scancel_ends_are_moved_with_nobody_looking(ts):

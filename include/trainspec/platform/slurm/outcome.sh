@@ -33,11 +33,12 @@ on_sigterm() {
 }
 trap on_sigterm TERM
 is_preempted() { has preempted && is_being_preempted; }
-# Slurm signals a task's processes one by one, so a program can exit with 0 before the task's shell has the signal.
+# Slurm signals a task's processes one by one, so a program can exit before the task's shell has the signal.
 doubt_exits_since_preemption() {
     local since
     # Each component of a heterogeneous job has its own time, and the earliest counts.
     since=$(show_job | grep -o 'PreemptTime=[0-9][^ ]*' | sort | grep -m 1 .) || return 0
+    [[ -z $(find "$marks" -name failure -newermt "${since#*=}") ]] || : >"$marks/preempted"
     [[ -n $(find "$marks" -name 'done-*' -newermt "${since#*=}" -print -delete) ]] || return 0
     : >"$marks/preempted"; : >"$marks/interrupted"
 }
