@@ -49,8 +49,7 @@ def quick(ts):
 def without_leftovers():
     """The objects of one test that fails would fail every later one."""
     yield
-    if api("/apis/batch/v1/jobs?labelSelector=trainspec-id")["items"]:
-        kubectl("delete", KINDS, "--all-namespaces", "--selector=trainspec-id", "--ignore-not-found")
+    kubectl("delete", KINDS, "--all-namespaces", "--selector=trainspec-id", "--ignore-not-found")
 
 
 @pytest.fixture
